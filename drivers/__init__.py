@@ -1,0 +1,1 @@
+"""Buses and devices: bytes in, readings out."""

@@ -1,0 +1,1 @@
+"""Modbus RTU devices, each described by a profile."""
