@@ -1,0 +1,1 @@
+"""The service: config, scheduling, alerts, store and MQTT."""

@@ -1,0 +1,1 @@
+"""What is worth an alert, and an alert's life. No I/O and no clock."""

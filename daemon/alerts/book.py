@@ -1,0 +1,163 @@
+"""An alert's life: raised, escalated, repeated, acknowledged, cleared."""
+
+from collections.abc import Callable, Collection, Iterator
+from typing import Literal, NamedTuple
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from granaryd.daemon.alerts.latch import Latches
+from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
+
+Severity = Literal["info", "warning", "critical"]
+State = Literal["raised", "escalated", "repeated", "acknowledged", "cleared"]
+SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+
+
+class Subject(NamedTuple):
+    """What has at most one open alert."""
+
+    bin: str
+    kind: str
+    part: str = ""
+
+    @property
+    def key(self) -> str:
+        return "/".join(self)
+
+
+class Finding(Struct, frozen=True, kw_only=True):
+    severity: Severity
+    sensors: list[str]
+    message: str
+    action: str
+    evidence: Payload
+    bins: list[str]
+
+
+class Alert(Struct):
+    id: str
+    finding: Finding
+    raised: Moment
+    changed: Moment
+    state: State = "raised"
+    acknowledged: bool = False
+    ever_named: set[str] = set()
+
+
+class Watch(Struct):
+    latches: Latches
+    alert: Alert | None = None
+
+
+class AlertBook:
+    """Writes each change into the update that it is handed, with what a restart must recall."""
+
+    def __init__(
+        self, memory: dict[str, bytes], repeat_every_s: float, new_id: Callable[[], str]
+    ) -> None:
+        self._repeat_every_s = repeat_every_s
+        self._new_id = new_id
+        self._watches = {
+            Subject(*key.split("/")): msgspec.json.decode(saved, type=Watch)
+            for key, saved in memory.items()
+        }
+
+    def open_alerts(self) -> Iterator[tuple[Subject, Alert]]:
+        return ((subject, watch.alert) for subject, watch in self._watches.items() if watch.alert)
+
+    def review(
+        self,
+        subject: Subject,
+        rule: Callable[[Latches], Finding | str],
+        now: Moment,
+        update: Update,
+    ) -> None:
+        """The rule observes, then gives what is wrong, or the words for "all is well"."""
+        watch = self._watches.get(subject) or Watch(Latches({}))
+        outcome = rule(watch.latches)
+        alert = watch.alert
+        if isinstance(outcome, str):
+            if alert:
+                alert.finding = replace(alert.finding, message=outcome, action="None.", evidence={})
+                watch.alert = None
+                _announce(subject, alert, "cleared", now, update)
+        elif alert is None:
+            watch.alert = Alert(self._new_id(), outcome, now, now, ever_named=set(outcome.sensors))
+            _announce(subject, watch.alert, "raised", now, update)
+        else:
+            _follow(subject, alert, outcome, now, update)
+        self._remember(subject, watch, update)
+
+    def acknowledge(self, alert_id: str, now: Moment, update: Update) -> Payload | None:
+        """None if no such alert is open. A second acknowledgement changes nothing."""
+        for subject, alert in self.open_alerts():
+            if alert.id == alert_id:
+                if not alert.acknowledged:
+                    alert.acknowledged = True
+                    _announce(subject, alert, "acknowledged", now, update)
+                    self._remember(subject, self._watches[subject], update)
+                return alert_payload(subject, alert)
+        return None
+
+    def repeat(self, now: Moment, update: Update) -> None:
+        for subject, alert in self.open_alerts():
+            # Wall time outlasts a reboot. If it jumps either way, one repeat comes early.
+            is_due = abs(now.utc_s - alert.changed.utc_s) >= self._repeat_every_s
+            if is_due and alert.finding.severity == "critical" and not alert.acknowledged:
+                _announce(subject, alert, "repeated", now, update)
+                self._remember(subject, self._watches[subject], update)
+
+    def resume(self, configured: Collection[Subject], now: Moment, update: Update) -> None:
+        """After a restart: open alerts stand, unless what they watch has left the config."""
+
+        def retire(latches: Latches) -> str:
+            latches.members.clear()
+            return "No longer watched: this has been removed from the config."
+
+        for subject in self._watches.keys() - configured:
+            self.review(subject, retire, now, update)
+        for subject, alert in self.open_alerts():
+            update.retained[_active_topic(subject, alert)] = alert_payload(subject, alert)
+
+    def _remember(self, subject: Subject, watch: Watch, update: Update) -> None:
+        if watch.alert or watch.latches.members:
+            self._watches[subject] = watch
+            update.memory[subject.key] = msgspec.json.encode(watch)
+        elif self._watches.pop(subject, None):
+            update.memory[subject.key] = None
+
+
+def alert_payload(subject: Subject, alert: Alert) -> Payload:
+    return (
+        bin_heading(subject.bin)
+        | {"id": alert.id, "kind": subject.kind, "state": alert.state}
+        | alert.changed.stamp()
+        | asdict(alert.finding)
+        | {"acknowledged": alert.acknowledged, "raised_time": alert.raised.stamp()["time"]}
+    )
+
+
+def _follow(subject: Subject, alert: Alert, finding: Finding, now: Moment, update: Update) -> None:
+    """Worse news needs a new acknowledgement. Other news only freshens the retained copy."""
+    before = alert.finding
+    severity = max(before.severity, finding.severity, key=SEVERITIES.index)
+    alert.finding = replace(finding, severity=severity)
+    if severity != before.severity or not alert.ever_named.issuperset(finding.sensors):
+        alert.ever_named.update(finding.sensors)
+        alert.acknowledged = False
+        _announce(subject, alert, "escalated", now, update)
+    elif alert.finding != before:
+        update.retained[_active_topic(subject, alert)] = alert_payload(subject, alert)
+
+
+def _announce(subject: Subject, alert: Alert, state: State, now: Moment, update: Update) -> None:
+    alert.state, alert.changed = state, now
+    payload = alert_payload(subject, alert)
+    update.events.append(Event(subject.bin, "alert", now, payload))
+    update.retained[_active_topic(subject, alert)] = None if state == "cleared" else payload
+
+
+def _active_topic(subject: Subject, alert: Alert) -> str:
+    return f"{subject.bin}/active/{alert.id}"

@@ -1,0 +1,87 @@
+"""Alerts about the equipment. Each rule observes, then gives a finding or the all-clear.
+
+A dead bus is one alert: what hangs on it is neither good nor bad while it is down.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from granaryd.daemon.alerts.book import Finding
+from granaryd.daemon.alerts.latch import Latches
+from granaryd.daemon.nose.quality import Problem
+from granaryd.drivers.readings import Fault, Reading
+
+FAULTS_TO_RAISE = 3
+BUS_FAULTS_TO_RAISE = 2
+BUS_CRITICAL_AFTER_S = 3600
+MOST_NAMED_IN_WORDS = 4
+
+
+def sensor_fault(bin_name: str, readings: Mapping[str, Reading], latches: Latches) -> Finding | str:
+    for column, reading in readings.items():
+        if not isinstance(reading, Fault):
+            latches.good(column)
+        elif reading is not Fault.BUS_DOWN:
+            latches.bad(column, reading.value, FAULTS_TO_RAISE)
+    if not (tripped := latches.tripped(readings)):
+        return "Every sensor reads again."
+    sensors = sorted(tripped, key=lambda sensor: -tripped[sensor].bad_run)
+    named = ", ".join(sensors[:MOST_NAMED_IN_WORDS])
+    if len(sensors) > MOST_NAMED_IN_WORDS:
+        named += f" and {len(sensors) - MOST_NAMED_IN_WORDS} more"
+    return Finding(
+        severity="critical" if 2 * len(sensors) > len(readings) else "warning",
+        sensors=sensors,
+        message=f"No reliable reading from {named}.",
+        action="Check the sensor, its cable and its collector. That place is not being watched.",
+        evidence={"faults": {sensor: tripped[sensor].note for sensor in sensors}},
+        bins=[bin_name],
+    )
+
+
+def bus_fault(
+    bus: str,
+    sweep_periods_s: Mapping[str, float],
+    bin_name: str,
+    why_down: str | None,
+    latches: Latches,
+) -> Finding | str:
+    """Each bin counts for itself, so that many bins sweeping at once do not magnify a glitch."""
+    if why_down:
+        latches.bad(bin_name, why_down, BUS_FAULTS_TO_RAISE)
+    else:
+        latches.good(bin_name)
+    if not (tripped := latches.tripped(sweep_periods_s)):
+        return f"Bus {bus} works again."
+    down_s = max(latch.bad_run * sweep_periods_s[name] for name, latch in tripped.items())
+    cause = why_down or next(iter(tripped.values())).note
+    return Finding(
+        severity="critical" if down_s >= BUS_CRITICAL_AFTER_S else "warning",
+        sensors=[],
+        message=f"Bus {bus} is down ({cause}).",
+        action="Check the adapter, the wiring, the devices' power and the baud rate. "
+        "Nothing on this bus is being watched.",
+        evidence={"bus": bus, "cause": cause},
+        bins=list(sweep_periods_s),
+    )
+
+
+def nose_fault(
+    nose: str, bins: Sequence[str], bin_name: str, problems: Sequence[Problem], latches: Latches
+) -> Finding | str:
+    """One alert for a nose, however many bins share it."""
+    if problems:
+        latches.bad(bin_name, " ".join(each.message for each in problems), FAULTS_TO_RAISE)
+    else:
+        latches.good(bin_name)
+    if not (tripped := latches.tripped(bins)):
+        return f"Nose {nose} gives good sniffs again."
+    causes = {name: latch.note for name, latch in tripped.items()}
+    cause = causes.get(bin_name) or next(iter(causes.values()))
+    return Finding(
+        severity="warning",
+        sensors=[each.channel for each in problems if each.channel],
+        message=f"Nose {nose} gives bad sniffs. {cause}",
+        action="Mend the nose. Until then these bins get no verdict on mould.",
+        evidence={"nose": nose, "causes": causes},
+        bins=list(tripped),
+    )

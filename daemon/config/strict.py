@@ -1,0 +1,39 @@
+"""TOML into structs, with errors that name the key and what it takes."""
+
+import tomllib
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from granaryd.daemon.errors import InputError, decode_text, read_bytes, suggest
+
+Section = TypeVar("Section", bound=msgspec.Struct)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(path, read_bytes(path)))
+    except tomllib.TOMLDecodeError as error:
+        cure = "Mend that line: text needs straight quotes, and a key or section may stand once."
+        raise InputError(path, "", f"not valid TOML: {error}", cure) from error
+
+
+def convert(table: dict[str, Any], schema: type[Section], path: Path, place: str = "") -> Section:
+    prefix = f"{place}." if place else ""
+    fields = {each.name: each for each in msgspec.structs.fields(schema)}
+    for key in table:
+        if key not in fields:
+            raise InputError(path, prefix + key, "unknown key", suggest(key, fields))
+    values = {}
+    for key, each in fields.items():
+        takes = [meta.description for meta in get_args(each.type)[1:] if meta.description][-1]
+        if key in table:
+            try:
+                values[key] = msgspec.convert(table[key], each.type)
+            except msgspec.ValidationError as error:
+                # The value is not shown: it may be a URL with a password.
+                raise InputError(path, prefix + key, "wrong value", f"It takes {takes}.") from error
+        elif each.required:
+            raise InputError(path, prefix + key, "missing", f"Add it: it takes {takes}.")
+    return schema(**values)

@@ -1,0 +1,33 @@
+"""A layout: where each of a bin's sensors hangs, and what reads it."""
+
+from pathlib import Path
+
+from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout, Sensor
+from granaryd.daemon.files.table import read_table
+
+PLACE_COLUMNS = ("x_m", "y_m", "depth_m")
+
+
+def read_layout(path: Path) -> Layout:
+    table = read_table(path, ("sensor", *PLACE_COLUMNS, "source"))
+    x_m, y_m, depth_m = (table.numbers(key).tolist() for key in PLACE_COLUMNS)
+    sources, rh_sources = table.texts("source"), table.texts("rh_source", required=False)
+    layout: Layout = {}
+    for row, name in enumerate(table.texts("sensor")):
+        if name in layout:
+            problem = f"{name!r} is also on line {layout[name].line}"
+            raise table.error(row, "sensor", problem, "Give each sensor its own name.")
+        if name == "time" or name in AIR_UNITS or name.endswith(HUMIDITY_SUFFIX):
+            raise table.error(row, "sensor", f"{name!r} is a column of a log", "Rename it.")
+        if depth_m[row] < 0:
+            cure = "Depth counts downwards from the bin's full line, from 0."
+            raise table.error(row, "depth_m", "negative", cure)
+        layout[name] = Sensor(
+            x_m[row],
+            y_m[row],
+            depth_m[row],
+            sources[row].lower(),
+            rh_sources[row].lower(),
+            table.lines[row],
+        )
+    return layout

@@ -1,0 +1,75 @@
+"""A sniff file: a time, a phase and each channel's resistance or voltage."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.table import Table, read_table
+from granaryd.daemon.nose.sniff import Curve, Floats, Sniff, resistance_kohm
+
+PHASES = ("baseline", "sample", "purge")
+LEAST_ROWS = {"baseline": 1, "sample": 4}
+
+
+class Circuit(NamedTuple):
+    """What turns a file's volts into resistance."""
+
+    supply_v: float
+    load_kohm: float
+
+
+def read_sniff(path: Path, circuit: Circuit | None = None) -> Sniff:
+    table = read_table(path, ("t_s", "phase"))
+    channels = _channels_kohm(table, circuit)
+    times_s = table.numbers("t_s")
+    phases = _phases(table)
+    order = np.lexsort((phases, times_s))
+    if (backwards := np.diff(phases[order]) < 0).any():
+        row = int(order[backwards.argmax() + 1])
+        cure = "A file holds one sniff, in which t_s runs on through baseline, sample and purge."
+        raise table.error(row, "phase", f"{PHASES[phases[row]]} follows a later phase", cure)
+    kohm = np.column_stack(list(channels.values()))
+    curves = []
+    for phase, least in LEAST_ROWS.items():
+        rows = order[phases[order] == PHASES.index(phase)]
+        if (count := len(np.unique(times_s[rows]))) < least:
+            cure = f"A sniff needs {least} or more, each with its own t_s."
+            raise InputError(path, "column phase", f"{count} {phase} rows", cure)
+        curves.append(Curve(times_s[rows], kohm[rows]))
+    return Sniff(tuple(channels), *curves)
+
+
+def _phases(table: Table) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
+    words = [word.lower() for word in table.texts("phase")]
+    if unknown := set(words) - set(PHASES):
+        row = min(words.index(word) for word in unknown)
+        raise table.error(
+            row, "phase", f"unknown phase {words[row]!r}", suggest(words[row], PHASES)
+        )
+    return np.array([PHASES.index(word) for word in words])
+
+
+def _channels_kohm(table: Table, circuit: Circuit | None) -> dict[str, Floats]:
+    channels = {}
+    for key in table.columns:
+        name, _, unit = key.rpartition("_")
+        if name and unit == "kohm":
+            channels[name] = table.numbers(key, required=False)
+            if (negative := channels[name] < 0).any():
+                cure = "Leave the cell empty if there was no reading."
+                raise table.error(int(negative.argmax()), key, "a negative resistance", cure)
+    has_kohm = bool(channels)
+    for key in table.columns:
+        name, _, unit = key.rpartition("_")
+        if name and unit == "v" and name not in channels:
+            if circuit:
+                channels[name] = resistance_kohm(table.numbers(key, required=False), *circuit)
+            elif not has_kohm:
+                cure = "Give --supply-v and --load-kohm."
+                raise InputError(table.path, f"column {key}", "holds volts", cure)
+    if not channels:
+        cure = "Name each sensor's column <name>_kohm or <name>_v."
+        raise InputError(table.path, "header", "no sensor columns", cure)
+    return channels

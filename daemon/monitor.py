@@ -1,0 +1,157 @@
+"""Everything between readings and messages. It does no I/O and is handed the time."""
+
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+
+from granaryd.daemon.alerts import fault_rules, grain_rules
+from granaryd.daemon.alerts.book import SEVERITIES, AlertBook, Subject, alert_payload
+from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.mould import UNFAMILIAR, Classifier
+from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
+from granaryd.daemon.sniffing import Assessment, Assessor
+from granaryd.daemon.sweep import BinSweep
+from granaryd.daemon.wire.protocol import Recorded, Swept
+
+# A message is stale once two more were due, and slow wires have had their time.
+STALE_AFTER_PERIODS = 2
+STALE_MARGIN_S = 60
+
+
+class Monitor:
+    def __init__(
+        self,
+        config: Config,
+        models: Mapping[str, Classifier | str],
+        memory: dict[str, bytes],
+        new_id: Callable[[], str],
+    ) -> None:
+        self._config = config
+        self._book = AlertBook(memory, config.top.repeat_critical_every_s, new_id)
+        self._assessors = {
+            name: Assessor(nose, models[name]) for name, nose in config.noses.items()
+        }
+        self._sweeps: dict[str, BinSweep] = {}
+        self._sniffs: dict[str, Assessment] = {}
+        self._sweep_periods_s: dict[str, dict[str, float]] = {}  # by bus, then by bin
+        for name, section in config.bins.items():
+            for bus in config.buses_of(name):
+                self._sweep_periods_s.setdefault(bus, {})[name] = section.sweep_every_s
+
+    def resume(self, retained_topics: Collection[str], now: Moment) -> Update:
+        """Takes up the open alerts, and withdraws whatever the config no longer has."""
+        subjects = {Subject(SYSTEM, "bus_fault", bus) for bus in self._sweep_periods_s}
+        topics = set()
+        for name, section in self._config.bins.items():
+            subjects |= {Subject(name, "over_temperature"), Subject(name, "sensor_fault")}
+            topics.add(f"{name}/state")
+            if section.nose:
+                subjects |= {Subject(name, "mould"), Subject(name, "unfamiliar_odour")}
+                subjects.add(Subject(SYSTEM, "sensor_fault", section.nose))
+                topics.add(f"{name}/prediction/mould")
+        update = Update(retained={topic: None for topic in retained_topics if topic not in topics})
+        self._book.resume(subjects, now, update)
+        return update
+
+    def use_models(self, models: Mapping[str, Classifier | str]) -> None:
+        for name, assessor in self._assessors.items():
+            assessor.model = models[name]
+
+    def sweep(self, swept: Swept, now: Moment) -> Update:
+        name, update = swept.bin, Update()
+        layout, limit_c = self._config.layouts[name], self._config.bins[name].limit_c
+        sweep = BinSweep.screen(swept.readings, layout, now, self._sweeps.get(name))
+        self._sweeps[name] = sweep
+        if sweep.readings:
+            payload = bin_heading(name) | sweep.payload()
+            update.events.append(Event(name, "sweep", now, payload, values=sweep.values))
+        rules = {
+            Subject(name, "over_temperature"): partial(
+                grain_rules.over_temperature, name, layout, limit_c, sweep.temps_c
+            ),
+            Subject(name, "sensor_fault"): partial(fault_rules.sensor_fault, name, sweep.readings),
+        }
+        for bus, why_down in swept.buses.items():
+            rules[Subject(SYSTEM, "bus_fault", bus)] = partial(
+                fault_rules.bus_fault, bus, self._sweep_periods_s[bus], name, why_down
+            )
+        for subject, rule in rules.items():
+            self._book.review(subject, rule, now, update)
+        self._book.repeat(now, update)
+        return self._with_states(update, name)
+
+    def sniff(self, recorded: Recorded, now: Moment) -> Update:
+        name, nose, update = recorded.bin, recorded.nose, Update()
+        self._sniffs[name] = assessment = self._assessors[nose].assess(recorded, now)
+        verdict = assessment.verdict
+        payload = bin_heading(name) | now.stamp() | {"nose": nose} | assessment.payload()
+        update.events.append(Event(name, "sniff", now, payload, sniff=assessment.sniff))
+        update.retained[f"{name}/prediction/mould"] = (
+            bin_heading(name) | _fresh(now, self._sniff_period_s(name)) | verdict.payload()
+        )
+        review = partial(self._book.review, now=now, update=update)
+        if not recorded.bus_down:
+            bins = self._config.bins_of(nose)
+            rule = partial(fault_rules.nose_fault, nose, bins, name, assessment.problems)
+            review(Subject(SYSTEM, "sensor_fault", nose), rule)
+        if verdict.value is not None:
+            rule = partial(grain_rules.unfamiliar_odour, name, verdict)
+            review(Subject(name, "unfamiliar_odour"), rule)
+        if verdict.spoiled is not None:
+            review(Subject(name, "mould"), partial(grain_rules.mould, name, verdict))
+        return self._with_states(update, name)
+
+    def repeat_alerts(self, now: Moment) -> Update:
+        update = Update()
+        self._book.repeat(now, update)
+        return update
+
+    def acknowledge(self, alert_id: str, now: Moment) -> tuple[Payload | None, Update]:
+        update = Update()
+        return self._book.acknowledge(alert_id, now, update), update
+
+    def open_alerts(self) -> list[Payload]:
+        return [alert_payload(subject, alert) for subject, alert in self._book.open_alerts()]
+
+    def _sniff_period_s(self, bin_name: str) -> float:
+        section = self._config.bins[bin_name]
+        nose = self._config.noses[section.nose]
+        cycle_s = nose.baseline_s + nose.sample_s + nose.purge_s
+        return max(section.sniff_every_s, cycle_s * len(self._config.bins_of(section.nose)))
+
+    def _with_states(self, update: Update, bin_name: str) -> Update:
+        """Adds the state of this bin, and of each that an alert has touched."""
+        touched = {name for event in update.events for name in event.payload.get("bins", ())}
+        for name in (touched | {bin_name}) & self._sweeps.keys():
+            update.retained[f"{name}/state"] = self._state(name)
+        return update
+
+    def _state(self, name: str) -> Payload:
+        section, sweep = self._config.bins[name], self._sweeps[name]
+        alerts = [alert for _, alert in self._book.open_alerts() if name in alert.finding.bins]
+        severities = [alert.finding.severity for alert in alerts]
+        summary, sniff = sweep.summary(), self._sniffs.get(name)
+        mould = sniff.verdict.value if sniff else None
+        is_unsure = (
+            None in sweep.values.values()
+            or (summary["max_c"] is not None and summary["max_c"] > section.limit_c)
+            or bool(sniff and sniff.problems)
+            or mould == UNFAMILIAR
+            or not (sweep.temps_c or mould)  # nothing has looked at the grain
+        )
+        calm = "unsure" if is_unsure else "ok"
+        return (
+            bin_heading(name)
+            | _fresh(sweep.moment, section.sweep_every_s)
+            | {
+                "label": section.label or name,
+                "crop": section.default_crop or None,
+                "status": max(severities, key=SEVERITIES.index, default=calm),
+                "alerts": [alert.id for alert in alerts],
+                "mould": mould,
+            }
+            | summary
+        )
+
+
+def _fresh(moment: Moment, period_s: float) -> Payload:
+    return moment.stamp_fresh_for(STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S)

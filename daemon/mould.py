@@ -1,0 +1,98 @@
+"""A verdict on a sniff, or the reason why there is none."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from granaryd.daemon.errors import InputError, read_bytes
+from granaryd.daemon.files.table import column_key
+from granaryd.daemon.nose.features import FEATURES_VERSION
+from granaryd.daemon.nose.quality import Problem
+from granaryd.daemon.nose.sniff import Floats
+from granaryd.models_onnx.model import ModelError, MouldModel
+
+UNFAMILIAR = "unfamiliar"
+SAMPLE_TIME_TOLERANCE = 0.2
+
+
+@dataclass(frozen=True)
+class Verdict:
+    value: str | None = None
+    why: str | None = None
+    probabilities: dict[str, float] | None = None
+    spoiled: bool | None = None
+    basis: str | None = None
+    model: str | None = None
+
+    def payload(self) -> dict[str, Any]:
+        """With the keys that every prediction has, though a label has no bounds or layers."""
+        return vars(self) | dict.fromkeys(("low", "high", "unit", "layers", "outlook"))
+
+
+@dataclass(frozen=True)
+class Classifier:
+    model: MouldModel
+    content: bytes = field(repr=False)
+
+    @classmethod
+    def load(cls, path: Path) -> "Classifier":
+        content = read_bytes(path)
+        cure = "Make a model with `granaryd train mould`."
+        try:
+            model = MouldModel(content)
+        except ModelError as error:
+            raise InputError(path, "", str(error), cure) from error
+        if model.card.features_version != FEATURES_VERSION:
+            raise InputError(path, "", "made by another version of granaryd", cure)
+        return cls(model, content)
+
+    @property
+    def name(self) -> str:
+        return f"mould-{hashlib.sha256(self.content).hexdigest()[:8]}"
+
+    def missing_channels(self, channels: Iterable[str]) -> list[str]:
+        present = {column_key(channel) for channel in channels}
+        return [channel for channel in self.model.card.channels if channel not in present]
+
+    def misfit(self, channels: Iterable[str], sample_s: float) -> tuple[str, str] | None:
+        """Why the model cannot judge such sniffs, and the cure."""
+        if missing := self.missing_channels(channels):
+            return (
+                f"the model needs the channels {', '.join(missing)}",
+                "Use the names that it was trained with, or train it on this nose.",
+            )
+        trained_s = self.model.card.sample_s
+        if not is_same_sample_time(sample_s, trained_s):
+            return (
+                f"the model knows samples of {trained_s:.3g} s, not {sample_s:.3g} s",
+                f"Sample for {trained_s:.3g} s, or train it on sniffs of this length.",
+            )
+        return None
+
+    def judge(
+        self, channels: Sequence[str], features: Floats, problems: Sequence[Problem]
+    ) -> Verdict:
+        card = self.model.card
+        if problems:
+            return Verdict(why=explain(problems), basis=card.basis, model=self.name)
+        keys = [column_key(channel) for channel in channels]
+        inputs = features[[keys.index(channel) for channel in card.channels]]
+        (shares,), (strangeness,) = self.model.run(inputs.reshape(1, -1))
+        if not strangeness <= 1:
+            why = "This smell is unlike any that the model was trained on. Inspect the grain."
+            return Verdict(UNFAMILIAR, why, basis=card.basis, model=self.name)
+        label = card.labels[shares.argmax()]
+        probabilities = {
+            name: round(float(share), 4) for name, share in zip(card.labels, shares, strict=True)
+        }
+        return Verdict(label, None, probabilities, label in card.spoiled, card.basis, self.name)
+
+
+def is_same_sample_time(sample_s: float, usual_s: float) -> bool:
+    return abs(sample_s / usual_s - 1) <= SAMPLE_TIME_TOLERANCE
+
+
+def explain(problems: Sequence[Problem]) -> str:
+    return " ".join(["Bad sniff.", *(problem.message for problem in problems)])

@@ -1,0 +1,57 @@
+"""What the monitor hands to the store and the broker."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from granaryd.daemon.nose.sniff import Sniff
+
+Payload = dict[str, Any]
+
+
+class Moment(NamedTuple):
+    """Schedules use monotonic time, since a Pi's wall clock jumps."""
+
+    monotonic_s: float
+    utc_s: float
+    clock_trusted: bool
+
+    def stamp(self) -> Payload:
+        return {"time": iso_time(self.utc_s), "clock_trusted": self.clock_trusted}
+
+    def stamp_fresh_for(self, duration_s: float) -> Payload:
+        return self.stamp() | {"stale_after": iso_time(self.utc_s + duration_s)}
+
+
+def iso_time(utc_s: float) -> str:
+    text = datetime.fromtimestamp(utc_s, UTC).isoformat(timespec="milliseconds")
+    return text.replace("+00:00", "Z")
+
+
+def bin_heading(bin_name: str) -> Payload:
+    return {"bin": bin_name, "lot": None}
+
+
+@dataclass(frozen=True)
+class Event:
+    """A message that gets a `seq`, with whatever is stored beside its payload."""
+
+    bin: str
+    kind: Literal["sweep", "sniff", "alert"]
+    moment: Moment
+    payload: Payload
+    values: dict[str, float | None] = field(default_factory=dict)
+    sniff: Sniff | None = None
+
+    @property
+    def topic(self) -> str:
+        return f"{self.bin}/{self.kind}"
+
+
+@dataclass
+class Update:
+    """All that follows from one input; it is stored in one transaction. None deletes."""
+
+    events: list[Event] = field(default_factory=list)
+    retained: dict[str, Payload | None] = field(default_factory=dict)
+    memory: dict[str, bytes | None] = field(default_factory=dict)

@@ -1,0 +1,159 @@
+"""The SQLite store. An update, its outbox rows included, is one transaction."""
+
+import logging
+import sqlite3
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from msgspec.json import encode
+
+from granaryd.daemon.config.schema import Config
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.nose.sniff import Curve
+from granaryd.daemon.records import Event, Payload, Update
+
+FORMAT_VERSION = 1
+FILE_NAME = "store.sqlite"
+SCHEMA = Path(__file__).with_name("store.sql")
+BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
+BUSY_TIMEOUT_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Store:
+    def __init__(self, config: Config) -> None:
+        path = config.state_dir / FILE_NAME
+        self._boot_id = BOOT_ID.read_text().strip()
+        self._unsaved = Update()
+        self.failure: str | None = None
+        try:
+            self._db = _open(path)
+            self.stream: str = self._db.execute("SELECT id FROM stream").fetchone()[0]
+            with self._db:
+                self._layouts = {name: self._layout_version(config, name) for name in config.bins}
+        except sqlite3.Error as error:
+            cure = "Check the disk and the folder's permissions. If it is damaged, move it aside."
+            raise InputError(path, "", f"cannot be opened ({error})", cure) from error
+
+    def commit(self, update: Update) -> bool:
+        """False if the disk refuses. The events are then not kept; the rest is tried again."""
+        self._unsaved.retained |= update.retained
+        self._unsaved.memory |= update.memory
+        if not (update.events or self._unsaved.retained or self._unsaved.memory):
+            return True
+        try:
+            with self._db:
+                for event in update.events:
+                    self._insert(event)
+                for topic, payload in self._unsaved.retained.items():
+                    row = topic, encode_retained(payload)
+                    self._db.execute("REPLACE INTO retained VALUES (?, ?)", row)
+                for key, saved in self._unsaved.memory.items():
+                    if saved is None:
+                        self._db.execute("DELETE FROM memory WHERE key = ?", [key])
+                    else:
+                        self._db.execute("REPLACE INTO memory VALUES (?, ?)", [key, saved])
+        except sqlite3.OperationalError as error:
+            self._fail(error)
+            return False
+        if self.failure:
+            log.warning("The store works again.")
+        self._unsaved, self.failure = Update(), None
+        return True
+
+    def memory(self) -> dict[str, bytes]:
+        return dict(self._db.execute("SELECT key, json FROM memory"))
+
+    def retained(self) -> dict[str, bytes]:
+        return dict(self._db.execute("SELECT topic, payload FROM retained"))
+
+    def outbox(self, after_seq: int, most: int) -> list[tuple[int, str, bytes]]:
+        query = "SELECT seq, topic, payload FROM outbox WHERE seq > ? ORDER BY seq LIMIT ?"
+        return self._db.execute(query, [after_seq, most]).fetchall()
+
+    def outbox_depth(self) -> int:
+        query = "SELECT (SELECT max(seq) FROM outbox) - (SELECT min(seq) FROM outbox) + 1"
+        return self._db.execute(query).fetchone()[0] or 0
+
+    def confirm(self, through_seq: int, emptied_topics: Iterable[str]) -> None:
+        """Drops what the broker has taken."""
+        try:
+            with self._db:
+                self._db.execute("DELETE FROM outbox WHERE seq <= ?", [through_seq])
+                self._db.executemany(
+                    "DELETE FROM retained WHERE topic = ? AND payload = x''",
+                    [[topic] for topic in emptied_topics],
+                )
+        except sqlite3.OperationalError as error:
+            self._fail(error)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def encode_event(self, event: Event, seq: int | None) -> bytes:
+        return encode({"seq": seq, "stream": self.stream} | event.payload)
+
+    def _fail(self, error: sqlite3.Error) -> None:
+        if not self.failure:
+            log.error("The store cannot be written (%s). Events go out live, unnumbered.", error)
+        self.failure = str(error)
+
+    def _insert(self, event: Event) -> None:
+        monotonic_s, utc_s, clock_trusted = event.moment
+        seq = self._db.execute(
+            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)",
+            [event.bin, event.kind, utc_s, clock_trusted, self._boot_id, monotonic_s],
+        ).lastrowid
+        payload = self.encode_event(event, seq)
+        self._db.execute("INSERT INTO outbox VALUES (?, ?, ?)", [seq, event.topic, payload])
+        match event.kind:
+            case "sweep":
+                version, columns = self._layouts[event.bin]
+                packed = np.array([event.values[each] for each in columns], "<f4").tobytes()
+                faults = encode(event.payload["faults"]).decode()
+                row = [seq, version, packed, faults]
+                self._db.execute("INSERT INTO sweeps VALUES (?, ?, ?, ?)", row)
+            case "sniff":
+                sniff = event.sniff
+                curves = [_pack(sniff.baseline), _pack(sniff.sample)] if sniff else [None, None]
+                row = [seq, payload.decode(), *curves]
+                self._db.execute("INSERT INTO sniffs VALUES (?, ?, ?, ?)", row)
+            case "alert":
+                self._db.execute("INSERT INTO alerts VALUES (?, ?)", [seq, payload.decode()])
+
+    def _layout_version(self, config: Config, bin_name: str) -> tuple[int, list[str]]:
+        columns = list(config.columns(bin_name))
+        places = {name: [s.x_m, s.y_m, s.depth_m] for name, s in config.layouts[bin_name].items()}
+        row = [bin_name, encode({"columns": columns, "places_m": places}).decode()]
+        query = "SELECT version FROM layouts WHERE bin = ? AND json = ?"
+        insert = "INSERT INTO layouts VALUES (NULL, ?, ?) RETURNING version"
+        found = self._db.execute(query, row).fetchall() or self._db.execute(insert, row).fetchall()
+        return found[0][0], columns
+
+
+def encode_retained(payload: Payload | None) -> bytes:
+    return b"" if payload is None else encode(payload)
+
+
+def _open(path: Path) -> sqlite3.Connection:
+    db = sqlite3.connect(path, BUSY_TIMEOUT_S)
+    version = db.execute("PRAGMA user_version").fetchone()[0]
+    if version > FORMAT_VERSION:
+        db.close()
+        raise InputError(path, "", f"written in the newer format {version}", "Upgrade granaryd.")
+    db.execute("PRAGMA journal_mode = WAL")
+    db.execute("PRAGMA synchronous = FULL")  # a seq that was published must outlast a power cut
+    if version == 0:
+        db.executescript(
+            f"BEGIN; {SCHEMA.read_text('utf-8')}"
+            f"INSERT INTO stream VALUES ('{uuid.uuid4().hex}');"
+            f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+        )
+    return db
+
+
+def _pack(curve: Curve) -> bytes:
+    return np.column_stack([curve.times_s, curve.kohm]).astype("<f4").tobytes()

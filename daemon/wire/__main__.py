@@ -1,0 +1,118 @@
+"""The wire process: does the daemon's jobs on the buses until the daemon hangs up or dies."""
+
+import contextlib
+import os
+import signal
+import sys
+import threading
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from granaryd.daemon.wire.bus import Bus
+from granaryd.daemon.wire.outputs import Outputs
+from granaryd.daemon.wire.protocol import (
+    Job,
+    Ping,
+    Record,
+    Result,
+    Setup,
+    Sweep,
+    Switch,
+    Switched,
+)
+from granaryd.daemon.wire.sampler import Sampler
+from granaryd.daemon.wire.sweeper import Sweeper
+from granaryd.drivers.modbus.device import ModbusDevice
+from granaryd.drivers.modbus.line import RtuLine
+from granaryd.drivers.readings import DeviceError
+
+STUCK_AFTER_S = 60.0
+SHUT_DOWN_S = 8.0
+
+
+class Worker:
+    def __init__(self, setup: Setup, daemon: Connection) -> None:
+        self._setup = setup
+        self._daemon = daemon
+        self._sending = threading.Lock()
+        self._buses = {name: _make_bus(name, setup) for name in setup.buses}
+        bus_of = {name: self._buses[device.bus] for name, device in setup.devices.items()}
+        queues = {name: ThreadPoolExecutor(1) for name in setup.buses}
+        self._sweepers = {
+            name: Sweeper(name, plan, self._buses, queues) for name, plan in setup.bins.items()
+        }
+        self._outputs = {name: Outputs(nose.outputs, bus_of) for name, nose in setup.noses.items()}
+        self._samplers = {
+            name: Sampler(nose, self._outputs[name], bus_of) for name, nose in setup.noses.items()
+        }
+
+    def serve(self) -> None:
+        decoder = msgspec.msgpack.Decoder(Job)
+        with contextlib.suppress(EOFError, ConnectionError):
+            while True:
+                job = decoder.decode(self._daemon.recv_bytes())
+                threading.Thread(target=self._answer, args=[job]).start()
+        self._exit(0)
+
+    def _answer(self, job: Job) -> None:
+        try:
+            result = self._work(job)
+        except Exception:  # noqa: BLE001 - a bug must stop the program, not pass for a dead device
+            traceback.print_exc()
+            self._exit(1)
+        else:
+            if result is not None:
+                with self._sending, contextlib.suppress(ConnectionError):
+                    self._daemon.send_bytes(msgspec.msgpack.encode(result))
+
+    def _work(self, job: Job) -> Result | None:
+        match job:
+            case Sweep():
+                return self._sweepers[job.bin].sweep()
+            case Record():
+                return self._samplers[job.nose].record(job, self._setup.bins[job.bin].sample)
+            case Switch():
+                nose = self._setup.noses[job.nose]
+                try:
+                    self._outputs[job.nose].switch(nose.purge if job.purge else (), nose.purge_s)
+                except DeviceError as error:
+                    return Switched(job.nose, str(error))
+                return Switched(job.nose)
+            case Ping():
+                stuck = any(bus.wire.held_for_s() > STUCK_AFTER_S for bus in self._buses.values())
+                return None if stuck else job
+
+    def _exit(self, status: int) -> None:
+        signal.setitimer(signal.ITIMER_REAL, SHUT_DOWN_S)  # kills us if a port hangs
+        for name, outputs in self._outputs.items():
+            try:
+                outputs.shut_down()
+            except DeviceError as error:
+                print(f"Nose {name} is left to its relays' timers: {error}", file=sys.stderr)
+        os._exit(status)  # other threads may be in the middle of a sniff
+
+
+def _make_bus(name: str, setup: Setup) -> Bus:
+    line = RtuLine(setup.buses[name])
+    devices = {
+        each: ModbusDevice(line, device.address, setup.profiles[each])
+        for each, device in setup.devices.items()
+        if device.bus == name
+    }
+    return Bus(line, devices)
+
+
+def main() -> None:
+    # A signal to the whole group must leave us alive to switch the outputs off.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    daemon = Connection(int(sys.argv[1]))
+    with contextlib.suppress(EOFError):
+        Worker(msgspec.msgpack.decode(daemon.recv_bytes(), type=Setup), daemon).serve()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+"""A line and its devices, shared by the threads that sweep, sniff and switch."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
+
+from granaryd.drivers.modbus.device import ModbusDevice
+from granaryd.drivers.modbus.line import RtuLine
+from granaryd.drivers.readings import DeviceError, Fault, Reading
+
+ATTEMPTS = 2
+
+Answer = TypeVar("Answer")
+
+
+class FairLock:
+    """A thread that keeps coming back cannot starve one that waits, as it can with a plain lock."""
+
+    def __init__(self) -> None:
+        self._turnstile = threading.Lock()
+        self._lock = threading.Lock()
+        self._taken_at_s = 0.0
+
+    def __enter__(self) -> None:
+        with self._turnstile:
+            self._lock.acquire()
+        self._taken_at_s = time.monotonic()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def held_for_s(self) -> float:
+        return time.monotonic() - self._taken_at_s if self._lock.locked() else 0.0
+
+
+class Bus:
+    def __init__(self, line: RtuLine, devices: dict[str, ModbusDevice]) -> None:
+        self.devices = devices
+        # Held for an exchange.
+        self.wire = FairLock()
+        # Held for a whole sweep, or a whole recording from an ADC here, so the two never mix.
+        self.turn = FairLock()
+        self._line = line
+        # How each device fared when it was last asked: None is well.
+        self._errors: dict[str, DeviceError | None] = {}
+
+    @property
+    def was_tried(self) -> bool:
+        return len(self._errors) == len(self.devices) or any(
+            not self.is_silent(name) for name in list(self._errors)
+        )
+
+    def is_silent(self, name: str) -> bool:
+        error = self._errors.get(name)
+        return error is not None and error.fault is not Fault.REFUSED
+
+    def why_down(self) -> str | None:
+        if not all(self.is_silent(name) for name in self.devices):
+            return None
+        errors = [error for error in list(self._errors.values()) if error]
+        for error in errors:
+            if error.fault is Fault.BUS_DOWN:
+                return str(error)
+        garbled = any(error.fault is Fault.BAD_REPLY for error in errors)
+        return "every reply is garbled" if garbled else "no device replies"
+
+    def fault_of(self, name: str) -> Fault:
+        if self.why_down():
+            return Fault.BUS_DOWN
+        error = self._errors.get(name)
+        return error.fault if error and error.fault is not Fault.BUS_DOWN else Fault.NO_REPLY
+
+    def ask(self, name: str, action: Callable[[ModbusDevice], Answer]) -> Answer:
+        """Hold `wire` for this. Only a device that usually answers gets a second chance."""
+        attempts = 1 if self.is_silent(name) else ATTEMPTS
+        for _ in range(attempts):
+            try:
+                answer = action(self.devices[name])
+            except DeviceError as error:
+                failure = error
+            else:
+                self._errors[name] = None
+                return answer
+        self._errors[name] = failure.with_traceback(None)
+        raise DeviceError(failure.fault, f"{name}: {failure}")
+
+    def read(self, names: Sequence[str]) -> dict[str, dict[str, Reading]]:
+        """Those that answer. If none does, the others say whether the bus itself is at fault."""
+        with self.turn:
+            readings = {name: each for name in names if (each := self._try(name)) is not None}
+            if all(self.is_silent(name) for name in names):
+                self._find_life(name for name in self.devices if name not in names)
+            return readings
+
+    def _try(self, name: str) -> dict[str, Reading] | None:
+        try:
+            with self.wire:
+                return self.ask(name, ModbusDevice.read)
+        except DeviceError:
+            return None
+
+    def _find_life(self, names: Iterable[str]) -> None:
+        for name in sorted(names, key=self.is_silent):
+            self._try(name)
+            if not self.is_silent(name):
+                return
+        with self.wire:
+            self._line.close()  # a port can go deaf until it is opened anew

@@ -1,0 +1,73 @@
+"""The daemon's end of the wire process."""
+
+import contextlib
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from granaryd.daemon.config.schema import Config
+from granaryd.daemon.wire.protocol import Bin, Job, Nose, Result, Setup
+
+
+class WireLink:
+    """`deliver` is called from another thread with each result, then with None at the end."""
+
+    def __init__(
+        self, config: Config, lock_descriptor: int, deliver: Callable[[Result | None], None]
+    ) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            # The child shares the lock, so a new daemon waits until the ports are free.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", "granaryd.daemon.wire", str(theirs.fileno())],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno(), lock_descriptor],
+            )
+        self._connection = Connection(self._socket.dup().detach())
+        self._reader = threading.Thread(target=self._read, args=[deliver], daemon=True)
+        self._reader.start()
+        self.send(_setup(config))
+
+    def send(self, job: Job | Setup) -> None:
+        with contextlib.suppress(ConnectionError):  # the reader reports the child's death
+            self._connection.send_bytes(msgspec.msgpack.encode(job))
+
+    def close(self) -> None:
+        """Returns once the child has switched every output off."""
+        with self._socket, self._connection:
+            self._socket.shutdown(socket.SHUT_WR)
+            self._process.wait()
+            self._reader.join()
+
+    def _read(self, deliver: Callable[[Result | None], None]) -> None:
+        decoder = msgspec.msgpack.Decoder(Result)
+        try:
+            with contextlib.suppress(EOFError, OSError):
+                while True:
+                    deliver(decoder.decode(self._connection.recv_bytes()))
+        finally:
+            deliver(None)
+
+
+def _setup(config: Config) -> Setup:
+    noses = {
+        name: Nose(
+            list(nose.channels.values()),
+            config.outputs_of(name),
+            nose.purge,
+            nose.baseline_s,
+            nose.sample_s,
+            nose.purge_s,
+        )
+        for name, nose in config.noses.items()
+    }
+    bins = {
+        name: Bin(config.columns(name), config.buses_of(name), each.sweep_every_s, each.sample)
+        for name, each in config.bins.items()
+    }
+    return Setup(config.buses, config.devices, config.profiles, noses, bins)

@@ -1,0 +1,89 @@
+"""What the daemon and its wire process say to each other, in MessagePack."""
+
+from msgspec import Struct
+
+from granaryd.daemon.config.schema import DeviceSection
+from granaryd.drivers.modbus.settings import LineSettings, Profile
+from granaryd.drivers.readings import Reading
+
+TICK_S = 0.05
+
+
+class Nose(Struct):
+    channels: list[str]
+    outputs: list[str]
+    purge: tuple[str, ...]
+    baseline_s: float
+    sample_s: float
+    purge_s: float
+
+
+class Bin(Struct):
+    columns: dict[str, str]
+    buses: list[str]
+    sweep_every_s: float
+    sample: tuple[str, ...]
+
+
+class Setup(Struct):
+    """The first message."""
+
+    buses: dict[str, LineSettings]
+    devices: dict[str, DeviceSection]
+    profiles: dict[str, Profile]
+    noses: dict[str, Nose]
+    bins: dict[str, Bin]
+
+
+class Sweep(Struct, tag=True):
+    bin: str
+
+
+class Swept(Struct, tag=True):
+    bin: str
+    readings: dict[str, Reading]
+    # Why each bus is down, or None if it works. A bus that was not tried yet is left out.
+    buses: dict[str, str | None]
+
+
+class Record(Struct, tag=True):
+    nose: str
+    bin: str
+
+
+class Phase(Struct):
+    """Arrays of doubles: each tick's time, and its volts by channel, NaN if missed."""
+
+    times_s: bytes
+    volts: bytes
+    ticks: int
+    missed_ticks: int
+    most_late_s: float
+
+
+class Recorded(Struct, tag=True):
+    nose: str
+    bin: str
+    phases: tuple[Phase, Phase] | None = None  # the baseline and the sample
+    failure: str = ""
+    bus_down: bool = False
+
+
+class Switch(Struct, tag=True):
+    """Start the purge, or switch all of a nose's outputs off."""
+
+    nose: str
+    purge: bool
+
+
+class Switched(Struct, tag=True):
+    nose: str
+    failure: str = ""
+
+
+class Ping(Struct, tag=True):
+    """Sent back unless a bus is stuck."""
+
+
+Job = Sweep | Record | Switch | Ping
+Result = Swept | Recorded | Switched | Ping

@@ -1,0 +1,104 @@
+"""The 20 Hz loop: a sniff's baseline and sample, on absolute monotonic deadlines."""
+
+import contextlib
+import math
+import time
+from array import array
+from typing import NamedTuple
+
+from granaryd.daemon.config.schema import split_source
+from granaryd.daemon.wire.bus import Bus
+from granaryd.daemon.wire.outputs import Outputs
+from granaryd.daemon.wire.protocol import TICK_S, Nose, Phase, Record, Recorded
+from granaryd.drivers.modbus.device import ModbusDevice
+from granaryd.drivers.readings import DeviceError, Fault
+
+# A lost reply costs a tick or two, not the bus's whole timeout.
+REPLY_TIMEOUT_S = 0.09
+
+
+class Tick(NamedTuple):
+    late_s: float
+    replies: list[bytes] | None
+
+
+class Sampler:
+    def __init__(self, nose: Nose, outputs: Outputs, bus_of: dict[str, Bus]) -> None:
+        self._nose = nose
+        self._outputs = outputs
+        self._channels = [split_source(source) for source in nose.channels]
+        self._adcs = {name: bus_of[name] for name, _ in self._channels}
+        self._reads = [(bus.wire, bus.devices[name]) for name, bus in self._adcs.items()]
+        boards = [bus_of[split_source(source)[0]] for source in nose.outputs]
+        self._buses = {*self._adcs.values(), *boards}
+
+    def record(self, job: Record, sample_outputs: tuple[str, ...]) -> Recorded:
+        try:
+            with contextlib.ExitStack() as turns:
+                for bus in sorted(set(self._adcs.values()), key=id):  # one order: no deadlock
+                    turns.enter_context(bus.turn)
+                return Recorded(job.nose, job.bin, self._sniff(sample_outputs))
+        except DeviceError as error:
+            for bus in self._buses:
+                bus.read([])
+            bus_down = any(bus.why_down() for bus in self._buses)
+            return Recorded(job.nose, job.bin, None, str(error), bus_down)
+
+    def _sniff(self, sample_outputs: tuple[str, ...]) -> tuple[Phase, Phase]:
+        nose = self._nose
+        for name, bus in self._adcs.items():  # draw no air that nothing can measure
+            with bus.wire:
+                bus.ask(name, ModbusDevice.read)
+        self._outputs.switch(nose.purge, nose.baseline_s)
+        start_s = time.monotonic()
+        baseline = self._tick(start_s, nose.baseline_s)
+        self._outputs.switch(sample_outputs, nose.sample_s, off=nose.purge)
+        # The sample starts on the first beat at which its air flows.
+        first = max(len(baseline), math.ceil((time.monotonic() - start_s) / TICK_S))
+        sample = self._tick(start_s + first * TICK_S, nose.sample_s)
+        return self._phase(baseline, 0), self._phase(sample, first)
+
+    def _tick(self, start_s: float, duration_s: float) -> list[Tick]:
+        ticks = []
+        for number in range(round(duration_s / TICK_S)):
+            due_s = start_s + number * TICK_S
+            if (wait_s := due_s - time.monotonic()) > 0:
+                time.sleep(wait_s)
+            late_s = time.monotonic() - due_s
+            ticks.append(Tick(late_s, self._fetch()) if late_s < TICK_S else Tick(0.0, None))
+        return ticks
+
+    def _fetch(self) -> list[bytes] | None:
+        replies = []
+        try:
+            for wire, adc in self._reads:
+                with wire:
+                    replies.append(adc.fetch(REPLY_TIMEOUT_S))
+        except DeviceError:
+            return None
+        return replies
+
+    def _phase(self, ticks: list[Tick], first: int) -> Phase:
+        volts = array("d")
+        for _, replies in ticks:
+            volts.extend(self._volts(replies) if replies else [math.nan] * len(self._channels))
+        times_s = array("d", [(first + n) * TICK_S + tick.late_s for n, tick in enumerate(ticks)])
+        return Phase(
+            times_s.tobytes(),
+            volts.tobytes(),
+            ticks=len(ticks),
+            missed_ticks=sum(tick.replies is None for tick in ticks),
+            most_late_s=max(tick.late_s for tick in ticks),
+        )
+
+    def _volts(self, replies: list[bytes]) -> list[float]:
+        """Infinity for a reading off the ADC's scale, and 0 for one with no sensor."""
+        decoded = {
+            name: adc.decode(raw)
+            for name, (_, adc), raw in zip(self._adcs, self._reads, replies, strict=True)
+        }
+        readings = [decoded[name][channel] for name, channel in self._channels]
+        return [
+            each if isinstance(each, float) else math.inf if each is Fault.OUT_OF_RANGE else 0.0
+            for each in readings
+        ]

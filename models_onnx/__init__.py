@@ -1,0 +1,1 @@
+"""The shipped models, and the code that checks and runs one."""
