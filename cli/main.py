@@ -1,0 +1,36 @@
+"""The `granaryd` command."""
+
+import os
+import sys
+
+import click
+
+from granaryd.cli.alert import alert
+from granaryd.cli.demo.command import demo
+from granaryd.cli.model import model
+from granaryd.cli.predict import predict
+from granaryd.cli.run import run
+from granaryd.cli.sim import sim
+from granaryd.cli.train import train
+from granaryd.daemon.errors import InputError
+
+BAD_INPUT_STATUS = 2
+
+
+@click.group(
+    commands=[alert, demo, model, predict, run, sim, train],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="granaryd")
+def granaryd() -> None:
+    """Watch stored grain, and raise alerts over MQTT. Start with `granaryd demo`."""
+
+
+def main() -> None:
+    # Its threads spin between small products, which costs a whole core.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        granaryd()
+    except InputError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(BAD_INPUT_STATUS)

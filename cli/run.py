@@ -1,0 +1,29 @@
+"""`granaryd run`"""
+
+from pathlib import Path
+
+import click
+
+from granaryd.cli.common import config_option, on_stop_signal
+
+
+@click.command()
+@config_option
+def run(config_path: Path) -> None:
+    """Run the daemon until it is stopped.
+
+    Example: granaryd run --config sim-site/granaryd.toml
+    """
+    import logging
+
+    from granaryd.daemon.clock import Clock
+    from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.service import WireDiedError, open_service
+
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    try:
+        with open_service(load_config(config_path), Clock()) as service:
+            on_stop_signal(service.stop)
+            service.run()
+    except WireDiedError as error:
+        raise click.ClickException(str(error)) from error

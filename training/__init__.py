@@ -1,0 +1,1 @@
+"""Fitting, scoring and ONNX export. Needs the `train` extra."""
