@@ -1,5 +1,6 @@
 """The `granaryd` command."""
 
+import io
 import os
 import sys
 
@@ -29,6 +30,8 @@ def granaryd() -> None:
 def main() -> None:
     # Its threads spin between small products, which costs a whole core.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # labels may be in any script
     try:
         granaryd()
     except InputError as error:

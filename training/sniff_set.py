@@ -6,13 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from granaryd.daemon.errors import InputError
+from granaryd.daemon.errors import InputError, suggest
 from granaryd.daemon.files.sniff_file import Circuit, read_sniff
 from granaryd.daemon.files.table import read_table
 from granaryd.daemon.mould import UNFAMILIAR, explain, is_same_sample_time
 from granaryd.daemon.nose.features import sniff_features
 from granaryd.daemon.nose.quality import find_problems
 from granaryd.daemon.nose.sniff import Floats
+
+BASES = ("site", "simulated")
 
 Progress = Callable[[range, str], Iterable[int]]
 
@@ -34,6 +36,7 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
     table = read_table(index, ("file", "label", "group"))
     paths = [index.parent / name.replace("\\", "/") for name in table.texts("file")]
     labels, groups = _one_spelling(table.texts("label")), _one_spelling(table.texts("group"))
+    bases = [basis.lower() or "site" for basis in table.texts("basis", required=False)]
     first_rows: dict[Path, int] = {}
     for row, path in enumerate(paths):
         if not path.is_file():
@@ -44,6 +47,8 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
             raise table.error(row, "file", problem, "List each sniff once.")
         if labels[row].casefold() == UNFAMILIAR:
             raise table.error(row, "label", f"{UNFAMILIAR!r} is reserved", "Use another label.")
+        if bases[row] not in BASES:
+            raise table.error(row, "basis", f"unknown {bases[row]!r}", suggest(bases[row], BASES))
 
     channels: tuple[str, ...] = ()
     features, durations_s, left_out = {}, {}, {}
@@ -75,7 +80,7 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
         np.array(list(features.values())),
         [labels[row] for row in features],
         [groups[row] for row in features],
-        "simulated" in map(str.lower, table.texts("basis", required=False)),
+        "simulated" in bases,
         left_out,
     )
 

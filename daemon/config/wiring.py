@@ -13,6 +13,7 @@ from granaryd.daemon.config.schema import (
     split_source,
 )
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.table import column_key
 from granaryd.drivers.modbus.settings import Unit
 
 QUANTITIES: dict[Unit, str] = {
@@ -61,6 +62,8 @@ class _Wiring:
             place = f"nose.{name}.channels.{channel}"
             self._check_input(source, "v", self._path, place)
             self._claim(source, source, self._path, place)
+            # Models and sniff files know a channel by this form of its name.
+            self._claim((name, column_key(channel)), "this name", self._path, place)
         if isinstance(nose.load_kohm, dict) and (odd := set(nose.load_kohm) ^ set(nose.channels)):
             problem = f"differs from channels in {', '.join(sorted(odd))}"
             raise InputError(

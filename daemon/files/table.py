@@ -6,6 +6,7 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,8 +20,8 @@ from granaryd.daemon.errors import InputError, decode_text, read_bytes
 DELIMITERS = ",;\t|"
 MOST_TITLE_ROWS = 30
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-# 1,234 is a thousand to some and nearly one to others. A comma-delimited file does not say which.
-AMBIGUOUS_NUMBER = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
+# 1,234 and 1.234 are a thousand to some people, and nearly one to others.
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
 
 Rows = Iterator[tuple[int, list[str]]]
 
@@ -49,7 +50,9 @@ class Table:
         try:
             values = np.array(cells, dtype=np.float64)
         except ValueError:
-            values = np.array([self._number(row, key, cell) for row, cell in enumerate(cells)])
+            has_decimal_commas = self.commas_are_decimal and "," in "".join(cells)
+            mark = "," if has_decimal_commas else "."
+            values = np.array([self._number(row, key, mark) for row in range(len(cells))])
         if required and not (finite := np.isfinite(values)).all():
             raise self.error(int(finite.argmin()), key, "no number", "Fill it in.")
         return values
@@ -57,12 +60,14 @@ class Table:
     def error(self, row: int, key: str, problem: str, cure: str) -> InputError:
         return InputError(self.path, f"line {self.lines[row]}, {key}", problem, cure)
 
-    def _number(self, row: int, key: str, cell: str) -> float:
-        text = cell.strip().replace("\N{MINUS SIGN}", "-")
+    def _number(self, row: int, key: str, decimal_mark: str) -> float:
+        cell = self.columns[key][row]
+        text = unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
         if text.lower() in MISSING_MARKS:
             return math.nan
-        if not self.commas_are_decimal and AMBIGUOUS_NUMBER.fullmatch(text):
-            raise self.error(row, key, f"{text!r} is ambiguous", "Write it with no comma.")
+        if (match := MAYBE_THOUSANDS.fullmatch(text)) and match[1] != decimal_mark:
+            cure = f"Write it with no thousands mark, and with {decimal_mark!r} for decimals."
+            raise self.error(row, key, f"{text!r} is ambiguous", cure)
         try:
             return float(text.replace(",", "."))
         except ValueError:
@@ -142,7 +147,9 @@ def _sheets(path: Path, content: bytes) -> Iterator[list[list[str]]]:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         for name in book.sheet_names:
-            rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             yield [[_cell_text(cell) for cell in row] for row in rows]
     except CalamineError as error:
         raise InputError(path, "", f"not a workbook ({error})", "Save it as xlsx again.") from error

@@ -93,7 +93,7 @@ def _has_missed(curve: Curve, sniff: Sniff) -> bool:
         LONGEST_GAP_SHARE * sniff.sample.duration_s, (MISSED_ALWAYS_ALLOWED + 1.5) * period_s
     )
     for is_read in (~np.isnan(curve.kohm)).T:
-        gaps_s = np.diff([curve.times_s[0], *curve.times_s[is_read], curve.times_s[-1]])
+        gaps_s = np.diff(curve.times_s[is_read], prepend=curve.times_s[0], append=curve.times_s[-1])
         if not is_read.any() or expected - is_read.sum() > allowed or gaps_s.max() > longest_s:
             return True
     return False

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,16 +21,16 @@ class Curve:
     times_s: Floats
     kohm: Floats
 
-    @property
+    @cached_property
     def usable(self) -> NDArray[np.bool_]:
         return np.isfinite(self.kohm) & (self.kohm > 0)
 
-    @property
+    @cached_property
     def period_s(self) -> float:
         steps_s = np.diff(np.unique(self.times_s))
         return float(np.median(steps_s)) if len(steps_s) else 0.0
 
-    @property
+    @cached_property
     def duration_s(self) -> float:
         return float(self.times_s[-1] - self.times_s[0]) + self.period_s
 
