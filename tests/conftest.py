@@ -1,0 +1,99 @@
+import contextlib
+import sys
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from granaryd.cli.main import main
+from rig.programs import Mosquitto, find_program, granaryd
+from rig.recordings import DATA
+from rig.site import Site, write_training_set
+
+settings.register_profile("quick", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-programs", action="store_true", help="fail if one is missing")
+
+
+@pytest.fixture
+def need_program(request):
+    def need(name, package):
+        if not find_program(name):
+            give_up = pytest.fail if request.config.getoption("--require-programs") else pytest.skip
+            give_up(f"{name} is not installed (Debian package {package})")
+
+    return need
+
+
+@pytest.fixture
+def recordings():
+    def folder(name):
+        if not (DATA / name).is_dir():
+            pytest.skip(f"the {name} recordings are absent; see docs/testing.md")
+        return DATA / name
+
+    return folder
+
+
+@pytest.fixture
+def broker(tmp_path, need_program):
+    need_program("mosquitto", "mosquitto")
+    need_program("mosquitto_sub", "mosquitto-clients")
+    with contextlib.closing(Mosquitto(tmp_path).start()) as broker:
+        yield broker
+
+
+@pytest.fixture
+def paper_site(tmp_path):
+    """For tests that run no daemon."""
+    with contextlib.closing(Site(tmp_path)) as site:
+        yield site
+
+
+@pytest.fixture
+def site(broker, paper_site):
+    paper_site.sections["mqtt"]["url"] = broker.url
+    yield paper_site
+    if (log := paper_site.folder / "daemon.log").exists():
+        assert "Traceback" not in log.read_text(), log.read_text()
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a command in this process, so that a traceback fails the test."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["granaryd", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+class Toy:
+    """A nose of three channels with two plain smells, a training set and its model."""
+
+    channels = ("a", "b", "c")
+    sound = (0.3, 0.1, 0.2)
+    spoiled = (0.6, 0.7, 0.3)
+
+    def __init__(self, folder):
+        smells = {"sound": self.sound, "spoiled": self.spoiled}
+        self.index = write_training_set(folder, self.channels, smells, 8)
+        self.model = folder / "toy.onnx"
+        granaryd("train", "mould", self.index, "--out", self.model, check=True)
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    return Toy(tmp_path_factory.mktemp("toy"))

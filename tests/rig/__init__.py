@@ -1,0 +1,1 @@
+"""Real brokers, wires and daemons for the tests and the benchmarks."""

@@ -1,0 +1,176 @@
+"""The installed daemon on simulated wires that fail."""
+
+import math
+import signal
+import socket
+import sqlite3
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from rig.programs import eventually, granaryd
+from rig.site import smell
+
+
+def told(heard):
+    return [f"{each['kind']} {each['state']}" for each in heard.events("alert")]
+
+
+def test_an_unplugged_bus_is_one_alert_and_comes_back_under_a_new_name(site, broker):
+    site.bin("north", "cables", {f"S{n}": 20.0 for n in range(16)})
+    site.bin("south", "cables", {"A": 20.0})
+    heard = broker.subscribe()
+    site.run()
+    heard.wait("south/sweep")
+    site.lines["cables"].unplug()
+    alert = heard.wait("system/alert")
+    assert alert["bins"] == ["north", "south"]
+    assert set(heard.wait_more("north/sweep", 4)["faults"].values()) == {"bus_down"}
+    site.lines["cables"].plug()
+    heard.wait("system/alert", state="cleared")
+    assert told(heard) == ["bus_fault raised", "bus_fault cleared"]
+    assert heard.wait_more("north/sweep", 1)["faults"] == {}
+
+
+def test_a_dead_collector_is_one_alert_and_comes_back(site, broker):
+    first, _ = site.bin("north", "cables", {f"S{n}": 20.0 for n in range(16)})
+    first.powered = False
+    heard = broker.subscribe()
+    site.run()
+    assert heard.wait("north/alert")["sensors"] == [f"S{n}" for n in range(8)]
+    sweep = heard.wait_more("north/sweep", 1)
+    assert (sweep["faults"]["S0"], sweep["temps_c"]["S8"]) == ("no_reply", 20.0)
+    first.powered = True
+    heard.wait("north/alert", state="cleared")
+    assert told(heard) == ["sensor_fault raised", "sensor_fault cleared"]
+
+
+def test_a_silent_bus_holds_up_no_other(site, broker, toy):
+    site.bin("north", "good", {"A": 20.0})
+    site.bin("south", "bad", {"A": 20.0})[0].powered = False
+    site.nose("main", toy.channels, {"north": smell(toy.sound)}, "bad", "good").adc.powered = False
+    site.sections["bus.bad"]["timeout_s"] = 5
+    heard = broker.subscribe()
+    site.run()
+    heard.wait("north/sweep", 4)
+    assert heard.payloads("south/sweep") == []
+
+
+def test_bins_take_turns_on_one_shared_bus_and_a_model_arrives_live(site, broker, toy):
+    site.bin("north", "only", {"A": 20.0})
+    site.bin("south", "only", {"A": 20.0})
+    smells = {"north": smell(toy.sound), "south": smell(toy.spoiled)}
+    site.nose("main", toy.channels, smells, "only", "only")
+    heard = broker.subscribe()
+    site.run()
+    prediction = heard.wait("north/prediction/mould")
+    assert prediction["value"] is None
+    assert "No site model" in prediction["why"]
+    installed = granaryd("model", "install", toy.model, "--config", site.write())
+    assert "from the next sniff" in installed.stdout
+    assert heard.wait("south/alert")["kind"] == "mould"
+    assert heard.wait("north/prediction/mould", value="sound")["basis"] == "site"
+    sniffs = heard.events("sniff")
+    assert [each["bin"] for each in sniffs[:3]] == ["north", "south", "north"]
+    assert sniffs[0]["samples"] + sniffs[0]["missed_samples"] == 40
+    assert sniffs[0]["features"]["a"]["stable"] == pytest.approx(0.29, abs=0.02)
+    assert [each["bin"] for each in heard.events("alert")] == ["south"]
+    assert len(heard.payloads("north/sweep")) >= 3
+    db = sqlite3.connect(site.folder / "state" / "store.sqlite")
+    (packed,) = db.execute("SELECT sample FROM sniffs ORDER BY seq").fetchone()
+    assert np.nanmin(np.frombuffer(packed, "<f4").reshape(40, 4)[:, 1]) == pytest.approx(22.3, 0.02)
+
+
+def test_an_open_channel_gets_no_verdict_and_is_named(site, broker, toy):
+    spoiled = smell(toy.spoiled)
+    site.nose("main", toy.channels, {"north": lambda time_s: [*spoiled(time_s)[:2], math.inf]})
+    granaryd("model", "install", toy.model, "--config", site.write(), check=True)
+    heard = broker.subscribe()
+    site.run()
+    assert heard.wait("system/alert")["sensors"] == ["c"]
+    assert told(heard) == ["sensor_fault raised"]
+    assert {each["quality"] for each in heard.events("sniff")} == {"open"}
+    assert {each["value"] for each in heard.payloads("north/prediction/mould")} == {None}
+
+
+def test_a_dead_adc_is_a_bus_fault_and_no_air_is_drawn(site, broker, toy):
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound)}, "gas", "cables")
+    nose.adc.powered = False
+    drawn, answer = [], nose.relays.answer
+    nose.relays.answer = lambda *words: drawn.append(words[1] == 0x0201) or answer(*words)
+    heard = broker.subscribe()
+    site.run()
+    assert heard.wait("north/sniff", 4)["quality"] == "device_fault"
+    assert told(heard) == ["bus_fault raised"]
+    assert not any(drawn)
+    nose.adc.powered = True
+    heard.wait("north/sniff", quality="ok")
+
+
+def test_a_valve_that_sticks_open_stops_the_sniffing(site, broker, toy):
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound), "south": smell(toy.sound)})
+    is_on = nose.relays.is_on
+    nose.relays.is_on = lambda channel: channel == 2 or is_on(channel)
+    heard = broker.subscribe()
+    site.run()
+    assert "output 2 stays on" in heard.wait("system/alert")["message"]
+    assert nose.pumps_on() == [2]
+
+
+def test_start_forces_our_outputs_off_and_leaves_others_alone(site, toy):
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound)}, warm_up_s=1800)
+    nose.relays.on_until_s = [math.inf] * 8
+    site.run()
+    eventually(lambda: nose.pumps_on() == [2, 3, 4, 5, 6, 7])
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
+def test_pumps_stop_with_the_daemon(site, toy, number):
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound)}, sample_s=600)
+    daemon = site.run()
+    eventually(lambda: nose.pumps_on() == [1])
+    (child,) = psutil.Process(daemon.process.pid).children()
+    daemon.process.send_signal(number)
+    eventually(lambda: nose.pumps_on() == [])
+    assert daemon.process.wait(20) == (-number if number == signal.SIGKILL else 0)
+    eventually(lambda: not child.is_running() or child.status() == psutil.STATUS_ZOMBIE)
+
+
+def test_pumps_stop_by_themselves_when_both_processes_are_killed(site, toy):
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound)})
+    daemon = site.run()
+    eventually(lambda: nose.pumps_on() == [1])
+    daemon.kill()
+    assert nose.relays.on_until_s[1] - time.monotonic() <= 2 + 3
+    eventually(lambda: nose.pumps_on() == [])
+
+
+def test_a_second_daemon_is_refused(site, broker):
+    site.bin("north", "cables", {"A": 20.0})
+    heard = broker.subscribe()
+    site.run()
+    heard.wait("north/sweep")
+    second = granaryd("run", "--config", site.write())
+    assert second.returncode == 2
+    assert "another daemon" in second.stderr
+    assert heard.payloads("status") == ["online"]
+
+
+def test_the_watchdog_is_fed_only_while_both_processes_work(site, broker):
+    site.bin("north", "cables", {"A": 20.0})
+    broker.stop()
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("")  # the kernel picks an abstract name
+        systemd.settimeout(20)
+        name = "@" + systemd.getsockname()[1:].decode()
+        daemon = site.run({"NOTIFY_SOCKET": name, "WATCHDOG_USEC": "600000"})
+        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
+        (child,) = psutil.Process(daemon.process.pid).children()
+        child.suspend()
+        systemd.settimeout(1.5)
+        with pytest.raises(TimeoutError):
+            [systemd.recv(99) for _ in range(5)]
+        child.kill()
+        assert daemon.process.wait(20) == 1

@@ -1,0 +1,149 @@
+"""The driver against scripted bytes on a pseudo-terminal. The frames are the makers' examples."""
+
+import os
+import threading
+import time
+import tty
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from granaryd.daemon.config.profiles import load_profile
+from granaryd.drivers.modbus.device import ModbusDevice
+from granaryd.drivers.modbus.frames import find_reply, read_request
+from granaryd.drivers.modbus.line import RtuLine
+from granaryd.drivers.modbus.settings import LineSettings
+from granaryd.drivers.readings import DeviceError, Fault
+from granaryd.sim.modbus import Device, Line, with_crc
+
+AIR_REQUEST = "01 04 00 01 00 02 20 0b"
+AIR_REPLY = "01 04 04 01 31 02 22 2a ce"
+
+
+class Wire:
+    """Answers each request with the next script: pieces of hex, and pauses in seconds."""
+
+    def __init__(self, folder):
+        self.requests = []
+        self._folder = folder
+        self._master, self._far_end = os.openpty()
+        tty.setraw(self._far_end)
+
+    def line(self, *scripts, **settings):
+        threading.Thread(target=self._play, args=[scripts], daemon=True).start()
+        return RtuLine(LineSettings(kind="modbus", port=os.ttyname(self._far_end), **settings))
+
+    def device(self, profile, *scripts, **settings):
+        profile = load_profile(profile, self._folder / "granaryd.toml", "")
+        return ModbusDevice(self.line(*scripts, **settings), 1, profile)
+
+    def _play(self, scripts):
+        for script in scripts:
+            self.requests.append(os.read(self._master, 8).hex(" "))
+            for step in script:
+                if isinstance(step, str):
+                    os.write(self._master, bytes.fromhex(step))
+                else:
+                    time.sleep(step)
+
+
+@pytest.fixture
+def wire(tmp_path):
+    return Wire(tmp_path)
+
+
+def framed(body):
+    return with_crc(bytes.fromhex(body)).hex()
+
+
+def fault_of(action):
+    with pytest.raises(DeviceError) as caught:
+        action()
+    return caught.value.fault
+
+
+def test_collector_keeps_frost_and_zero_and_names_what_is_no_temperature(wire):
+    reply = framed("01 03 10 ff90 ffff 0000 8000 00db fb0a 04ff 0003")
+    readings = wire.device("r4dcb08", [reply]).read()
+    assert wire.requests == ["01 03 00 00 00 08 44 0c"]
+    off_scale = Fault.OUT_OF_RANGE
+    assert list(readings.values()) == [
+        *(-11.2, -0.1, 0.0, Fault.NO_SENSOR, 21.9, off_scale, off_scale, 0.3)
+    ]
+
+
+def test_adc_reads_volts_and_its_top_is_off_scale(wire):
+    readings = wire.device("waveshare-ai8", [framed("01 04 10 09c4 1388" + "0000" * 6)]).read()
+    assert wire.requests == ["01 04 00 00 00 08 f1 cc"]
+    assert (readings["0"], readings["1"]) == (2.5, Fault.OUT_OF_RANGE)
+
+
+@pytest.mark.parametrize(
+    "script",
+    [[AIR_REPLY], ["00", AIR_REPLY, "00"], [AIR_REPLY[:11], 0.03, AIR_REPLY[11:]]],
+    ids=["clean", "noise", "split"],
+)
+def test_air_probe_is_one_request(wire, script):
+    assert wire.device("xy-md02", script).read() == {"temp_c": 30.5, "rh_pct": 54.6}
+    assert wire.requests == [AIR_REQUEST]
+
+
+@pytest.mark.parametrize(
+    ("script", "fault"),
+    [
+        ([], Fault.NO_REPLY),
+        ([AIR_REPLY[:-2] + "00"], Fault.BAD_REPLY),
+        ([framed("01 04 02 0131")], Fault.BAD_REPLY),
+        ([framed("02 04 04 0131 0222")], Fault.BAD_REPLY),
+        ([framed("01 84 02")], Fault.REFUSED),
+    ],
+    ids=["silence", "crc", "short", "other address", "exception"],
+)
+def test_a_wrong_reply_is_never_a_reading(wire, script, fault):
+    assert fault_of(wire.device("xy-md02", script).read) is fault
+
+
+def test_relay_goes_on_by_the_boards_timer(wire):
+    frames = ["01 05 02 00 00 32 4d a7", "01 05 00 00 00 00 cd ca"]
+    board = wire.device("waveshare-relay", *[[each] for each in frames], [framed("01 01 01 06")])
+    board.switch_on("0", 5)
+    board.switch_off("0")
+    assert board.outputs_on() == {"1", "2"}
+    assert wire.requests == [*frames, "01 01 00 00 00 08 3d cc"]
+
+
+def test_an_echo_is_not_a_reply(wire):
+    off = "01 05 00 00 00 00 cd ca"
+    board = wire.device("waveshare-relay", [off, off], [off], echo=True)
+    board.switch_off("0")
+    assert fault_of(lambda: board.switch_off("0")) is Fault.NO_REPLY
+
+
+def test_a_late_reply_does_not_answer_the_next_question(wire):
+    line = wire.line([0.7, "01 03 02 00 6f f8 68"], [framed("01 03 02 00de")])
+    assert fault_of(lambda: line.exchange(read_request(1, 3, 0, 1))) is Fault.NO_REPLY
+    assert line.exchange(read_request(1, 3, 1, 1)) == b"\x00\xde"
+
+
+def test_a_users_profile_may_span_more_registers_than_one_read(tmp_path):
+    class Cable(Device):
+        def registers(self, function):
+            return {256 + point: 100 * point - 500 for point in range(130)}
+
+    (tmp_path / "cable.toml").write_text(
+        '[[registers]]\nfunction = 3\nstart = 256\ncount = 130\nunit = "c"\nscale = 0.01\n'
+        "signed = true\nvalid = [-55, 125]\n"
+    )
+    simulated = Line(tmp_path / "port", {1: Cable()})
+    simulated.plug()
+    line = RtuLine(LineSettings(kind="modbus", port=str(simulated.link)))
+    readings = ModbusDevice(line, 1, load_profile("cable.toml", tmp_path / "c.toml", "")).read()
+    simulated.unplug()
+    assert readings == {str(point): point - 5 for point in range(130)}
+
+
+@given(st.binary(max_size=20), st.binary(min_size=4, max_size=4), st.binary(max_size=20))
+def test_a_reply_is_found_amid_any_noise(before, data, after):
+    received = before + with_crc(b"\x01\x04\x04" + data) + after
+    assert find_reply(read_request(1, 4, 1, 2), received) == data
