@@ -1,0 +1,79 @@
+"""Wall time of each command and of the daemon's other jobs, on small and large simulated input."""
+
+import contextlib
+import sqlite3
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from granaryd.sim.gas import GRAIN_RESPONSE, MOULD_RESPONSE, SENSORS
+from rig.programs import Mosquitto, eventually, granaryd
+from rig.site import Site, write_training_set
+
+SMELLS = {"sound": GRAIN_RESPONSE, "spoiled": GRAIN_RESPONSE + MOULD_RESPONSE}
+BACKLOG_BINS = 100
+BACKLOG_EVENTS = 3000
+
+
+def timed(name, *arguments, runs=3):
+    times_s = []
+    for _ in range(runs):
+        start_s = time.monotonic()
+        granaryd(*arguments, check=True)
+        times_s.append(time.monotonic() - start_s)
+    print(f"{name}: {statistics.median(times_s):.2f} s", flush=True)
+
+
+def models(folder):
+    for count in (50, 500):
+        index = write_training_set(folder, SENSORS, SMELLS, count // 2, baseline_s=10, sample_s=40)
+        timed(f"train mould, {count} sniffs", "train", "mould", index, "--out", folder / "m.onnx")
+    files = sorted(folder.glob("s*.csv"))
+    for count in (1, 500):
+        timed(f"predict, {count} sniffs", "predict", folder / "m.onnx", *files[:count])
+
+
+def first_sweep(site, broker, sensors):
+    site.bin("north", "cables", {f"S{n}": 20.0 for n in range(sensors)}, sweep_every_s=600)
+    heard, start_s = broker.subscribe(), time.monotonic()
+    site.run()
+    heard.wait("north/sweep")
+    print(f"run, start to first sweep, {sensors} sensors: {time.monotonic() - start_s:.2f} s")
+    timed(f"alert list, {sensors} sensors", "alert", "list", "--config", site.write())
+
+
+def backlog(site, broker):
+    for number in range(BACKLOG_BINS):
+        site.bin(f"bin{number}", "cables", {f"S{n}": 20.0 for n in range(8)})
+    broker.subscribe("-c", "-i", "keeper").stop()
+    broker.stop()
+    daemon = site.run()
+    time.sleep(BACKLOG_EVENTS / BACKLOG_BINS)
+    daemon.stop()
+    with contextlib.closing(sqlite3.connect(site.folder / "state" / "store.sqlite")) as db:
+        (count,) = db.execute("SELECT count(*) FROM outbox").fetchone()
+    heard = broker.start().subscribe("-c", "-i", "keeper")
+    site.run()
+    eventually(lambda: len(heard.messages) > count + 3 * BACKLOG_BINS)
+    arrivals_s = [each.arrived_utc_s for each in heard.messages if each.topic.endswith("sweep")]
+    rate = count / (arrivals_s[count - 1] - arrivals_s[0])
+    print(f"backlog of {count} sweeps: {rate:.0f} events a second")
+
+
+def with_site(job, *arguments):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.closing(Mosquitto(Path(folder)).start()) as broker,
+        contextlib.closing(Site(Path(folder), broker.url)) as site,
+    ):
+        job(site, broker, *arguments)
+
+
+if __name__ == "__main__":
+    timed("--help", "--help")
+    with tempfile.TemporaryDirectory() as folder:
+        models(Path(folder))
+    with_site(first_sweep, 8)
+    with_site(first_sweep, 416)
+    with_site(backlog)
