@@ -37,3 +37,9 @@ def main() -> None:
     except InputError as error:
         click.echo(f"Error: {error}", err=True)
         sys.exit(BAD_INPUT_STATUS)
+    except OSError as error:
+        if not error.filename:
+            raise
+        cure = "Check the path and its permissions."
+        click.echo(f"Error: {error.filename}: {error.strerror}. {cure}", err=True)
+        sys.exit(BAD_INPUT_STATUS)

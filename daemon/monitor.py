@@ -10,7 +10,7 @@ from granaryd.daemon.mould import UNFAMILIAR, Classifier
 from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
 from granaryd.daemon.sniffing import Assessment, Assessor
 from granaryd.daemon.sweep import BinSweep
-from granaryd.daemon.wire.protocol import Recorded, Swept
+from granaryd.daemon.wire.protocol import Recorded, Swept, Switched
 
 # A message is stale once two more were due, and slow wires have had their time.
 STALE_AFTER_PERIODS = 2
@@ -39,17 +39,25 @@ class Monitor:
 
     def resume(self, retained_topics: Collection[str], now: Moment) -> Update:
         """Takes up the open alerts, and withdraws whatever the config no longer has."""
-        subjects = {Subject(SYSTEM, "bus_fault", bus) for bus in self._sweep_periods_s}
-        topics = set()
-        for name, section in self._config.bins.items():
-            subjects |= {Subject(name, "over_temperature"), Subject(name, "sensor_fault")}
+        config, topics = self._config, set()
+        members: dict[Subject, Collection[str]] = {}
+        for bus, bins in self._sweep_periods_s.items():
+            members[Subject(SYSTEM, "bus_fault", bus)] = bins
+        for name, nose in config.noses.items():
+            channels = fault_rules.channel_members(nose.channels)
+            members[Subject(SYSTEM, "sensor_fault", name)] = [*config.bins_of(name), *channels]
+            members[Subject(SYSTEM, "output_fault", name)] = [name]
+        for name, section in config.bins.items():
+            members[Subject(name, "over_temperature")] = config.layouts[name]
+            members[Subject(name, "sensor_fault")] = config.columns(name)
             topics.add(f"{name}/state")
             if section.nose:
-                subjects |= {Subject(name, "mould"), Subject(name, "unfamiliar_odour")}
-                subjects.add(Subject(SYSTEM, "sensor_fault", section.nose))
+                members[Subject(name, "mould")] = members[Subject(name, "unfamiliar_odour")] = [
+                    name
+                ]
                 topics.add(f"{name}/prediction/mould")
         update = Update(retained={topic: None for topic in retained_topics if topic not in topics})
-        self._book.resume(subjects, now, update)
+        self._book.resume(members, now, update)
         return update
 
     def use_models(self, models: Mapping[str, Classifier | str]) -> None:
@@ -89,9 +97,10 @@ class Monitor:
             bin_heading(name) | _fresh(now, self._sniff_period_s(name)) | verdict.payload()
         )
         review = partial(self._book.review, now=now, update=update)
-        if not recorded.bus_down:
-            bins = self._config.bins_of(nose)
-            rule = partial(fault_rules.nose_fault, nose, bins, name, assessment.problems)
+        has_own_alert = self._book.is_open(Subject(SYSTEM, "output_fault", nose))
+        if not (recorded.bus_down or (recorded.failure and has_own_alert)):
+            channels = self._config.noses[nose].channels
+            rule = partial(fault_rules.nose_fault, nose, channels, name, assessment.problems)
             review(Subject(SYSTEM, "sensor_fault", nose), rule)
         if verdict.value is not None:
             rule = partial(grain_rules.unfamiliar_odour, name, verdict)
@@ -99,6 +108,14 @@ class Monitor:
         if verdict.spoiled is not None:
             review(Subject(name, "mould"), partial(grain_rules.mould, name, verdict))
         return self._with_states(update, name)
+
+    def switch(self, switched: Switched, now: Moment) -> Update:
+        """A purge that will not start shows as the next sniff's fault, so only stops count."""
+        update = Update()
+        if not (switched.purge or switched.bus_down):
+            rule = partial(fault_rules.output_fault, self._config.bins_of(switched.nose), switched)
+            self._book.review(Subject(SYSTEM, "output_fault", switched.nose), rule, now, update)
+        return self._with_states(update)
 
     def repeat_alerts(self, now: Moment) -> Update:
         update = Update()
@@ -118,10 +135,10 @@ class Monitor:
         cycle_s = nose.baseline_s + nose.sample_s + nose.purge_s
         return max(section.sniff_every_s, cycle_s * len(self._config.bins_of(section.nose)))
 
-    def _with_states(self, update: Update, bin_name: str) -> Update:
-        """Adds the state of this bin, and of each that an alert has touched."""
+    def _with_states(self, update: Update, *bins: str) -> Update:
+        """Adds the state of these bins, and of each that an alert has touched."""
         touched = {name for event in update.events for name in event.payload.get("bins", ())}
-        for name in (touched | {bin_name}) & self._sweeps.keys():
+        for name in touched.union(bins) & self._sweeps.keys():
             update.retained[f"{name}/state"] = self._state(name)
         return update
 
@@ -134,7 +151,7 @@ class Monitor:
         is_unsure = (
             None in sweep.values.values()
             or (summary["max_c"] is not None and summary["max_c"] > section.limit_c)
-            or bool(sniff and sniff.problems)
+            or bool(section.nose and (sniff is None or sniff.problems))
             or mould == UNFAMILIAR
             or not (sweep.temps_c or mould)  # nothing has looked at the grain
         )

@@ -16,6 +16,9 @@ class Moment(NamedTuple):
     utc_s: float
     clock_trusted: bool
 
+    def earlier(self, by_s: float) -> "Moment":
+        return Moment(self.monotonic_s - by_s, self.utc_s - by_s, self.clock_trusted)
+
     def stamp(self) -> Payload:
         return {"time": iso_time(self.utc_s), "clock_trusted": self.clock_trusted}
 

@@ -68,7 +68,6 @@ class Service:
         self._ping_period_s = ping_period_s()
         self._ping_due_s = now_s if self._ping_period_s < math.inf else math.inf
         self._health_due_s = now_s
-        self._switch_failures: dict[str, str] = {}
 
     def run(self) -> None:
         self._apply(self._monitor.resume(self._store.retained(), self._clock.now()))
@@ -128,7 +127,7 @@ class Service:
             self._wire.send(job)
         match result:
             case Swept():
-                self._apply(self._monitor.sweep(result, now))
+                self._apply(self._monitor.sweep(result, now.earlier(result.age_s)))
                 if self._health.note_buses(result.buses):
                     self._publish_health()
             case Recorded():
@@ -137,9 +136,7 @@ class Service:
                     self._health.note_ticks(phase)
                 self._publish_health()
             case Switched():
-                if result.failure and result.failure != self._switch_failures.get(result.nose):
-                    log.warning("Nose %s cannot be switched (%s).", result.nose, result.failure)
-                self._switch_failures[result.nose] = result.failure
+                self._apply(self._monitor.switch(result, now))
 
     def _obey(self, command: Command) -> Any:
         match command:

@@ -43,17 +43,19 @@ class Assessor:
         self._precedent_at_s = 0.0
 
     def assess(self, recorded: Recorded, now: Moment) -> Assessment:
+        problems = []
+        if recorded.failure:
+            problems.append(Problem("device_fault", f"A device failed ({recorded.failure})."))
         if not recorded.phases:
-            problems = [Problem("device_fault", f"Nothing was recorded ({recorded.failure}).")]
             return Assessment(None, problems, Verdict(why=explain(problems)))
         baseline, sample = recorded.phases
         sniff = Sniff(tuple(self._nose.channels), self._curve(baseline), self._curve(sample))
         features = sniff_features(sniff)
         if now.monotonic_s - self._precedent_at_s > PRECEDENT_HOLDS_S:
             self._precedent = None
-        problems = find_problems(sniff, features, self._precedent)
-        if not problems:
-            self._precedent, self._precedent_at_s = Precedent.of(sniff, features), now.monotonic_s
+        problems += find_problems(sniff, features, self._precedent)
+        # Even a bad sniff becomes the precedent, or a real shift would reject every later one.
+        self._precedent, self._precedent_at_s = Precedent.of(sniff, features), now.monotonic_s
         if isinstance(self.model, Classifier):
             verdict = self.model.judge(sniff.channels, features, problems)
         else:

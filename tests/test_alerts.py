@@ -47,10 +47,10 @@ class Timeline:
         """What each reading of sensor A brings."""
         return [" ".join(self.sweep(A=reading)) for reading in readings]
 
-    def sniff(self, responses, bin_name="north"):
+    def sniff(self, responses, bin_name="north", gain=1):
         phases, kohm = [], smell(responses)
         for times_s in (np.arange(-20, 0) / 20, np.arange(40) / 20):
-            volts = 50 / (10 + np.array([kohm(each) for each in times_s]))
+            volts = 50 / (10 + gain * np.array([kohm(each) for each in times_s]))
             phases.append(Phase(times_s.tobytes(), volts.tobytes(), len(times_s), 0, 0.0))
         return self.record(Recorded("main", bin_name, tuple(phases)))
 
@@ -83,7 +83,8 @@ def line(paper_site, toy):
     return Timeline(paper_site, toy)
 
 
-def test_the_whole_life_of_an_alert(line):
+def test_the_whole_life_of_an_alert(line, toy):
+    line.sniff(toy.sound)
     assert line.series(41.0, 41.0, 42.0) == ["", "over_temperature raised", ""]
     assert line.retained("north/active")[0]["evidence"]["temps_c"] == {"A": 42.0}
     assert line.series(46.0) == ["over_temperature escalated"]
@@ -102,7 +103,8 @@ def test_a_warning_does_not_repeat(line):
     assert [each for each in line.series(*[41.0] * 30) if each] == ["over_temperature raised"]
 
 
-def test_a_lone_spike_raises_nothing_but_is_not_called_ok(line):
+def test_a_lone_spike_raises_nothing_but_is_not_called_ok(line, toy):
+    line.sniff(toy.sound)
     assert line.series(70.0) == [""]
     assert line.retained("north/state")[0]["status"] == "unsure"
     assert not any(line.series(20.0, 20.0, 70.0, 20.0))
@@ -147,7 +149,8 @@ def test_a_dead_bus_is_one_alert_for_all_its_bins(line):
     assert told == ["bus_fault raised"]
     assert (line.alerts[0]["bin"], line.alerts[0]["bins"]) == ("system", ["north", "south"])
     assert line.retained("south/state")[0]["status"] == "warning"
-    line.sweep(why_down="no device replies")
+    assert line.sweep(why_down="no device replies") == []
+    assert line.sweep(why_down="no device replies") == []
     assert line.sweep(why_down="no device replies") == ["bus_fault escalated"]
 
 
@@ -157,6 +160,38 @@ def test_a_restart_raises_nothing_twice_and_forgets_nothing(line):
     assert line.restart() == []
     assert not any(line.series(*[46.0] * 10))
     assert [each["acknowledged"] for each in line.retained("north/active")] == [True]
+
+
+def test_heat_that_keeps_rising_is_told_again_after_an_acknowledgement(line):
+    line.series(46.0, 46.0)
+    line.acknowledge()
+    assert line.series(49.0, 39.5, 49.0, 51.0) == ["", "", "", "over_temperature escalated"]
+
+
+def test_a_hot_sensor_that_then_dies_raises_the_alert(line):
+    assert line.series(30.0, 95.0, GONE) == ["", "", "over_temperature raised"]
+    assert line.alerts[0]["severity"] == "critical"
+
+
+def test_renaming_a_hot_sensor_is_no_all_clear(line):
+    line.series(46.0, 46.0)
+    layout = line.site.folder / "north.csv"
+    layout.write_text(layout.read_text().replace("A,", "Z,"))
+    assert line.restart() == ["over_temperature cleared"]
+    assert "No longer watched" in line.alerts[-1]["message"]
+
+
+def test_a_bin_is_unsure_until_its_nose_has_sniffed(line, toy):
+    line.sweep()
+    assert line.retained("north/state")[0]["status"] == "unsure"
+    line.sniff(toy.sound)
+    assert line.retained("north/state")[0]["status"] == "ok"
+
+
+def test_a_lasting_shift_of_the_baseline_costs_one_sniff(line, toy):
+    line.sniff(toy.sound)
+    told = [line.sniff(toy.spoiled, gain=0.6) for _ in range(2)]
+    assert told == [[], ["mould raised"]]
 
 
 def test_removing_a_bin_withdraws_its_alerts_and_topics(line):

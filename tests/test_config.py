@@ -21,6 +21,8 @@ MISTAKES = [
     (CONFIG, "baud = 9600", 'baud = "fast"', "bus.cables.baud", "such as 9600"),
     (CONFIG, 'kind = "modbus"', 'kind = "can"', "bus.cables.kind", '"modbus"'),
     (CONFIG, "gas.tty", "cables.tty", "bus.gas.port", "its own"),
+    (CONFIG, "gas.tty", "a\\u0000", "bus.gas.port", "a path"),
+    (CONFIG, "tgs821 =", '"" =', "nose.main.channels.", "Name it"),
     (CONFIG, "mqtt://", "http://", "mqtt.url", "mqtt://HOST:PORT"),
     (CONFIG, 'bus = "gas"', 'bus = "gass"', "device.adc.bus", "'gas'"),
     (CONFIG, "address = 7", "address = 9", "device.outdoors.address", "its own"),

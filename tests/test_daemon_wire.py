@@ -5,11 +5,13 @@ import signal
 import socket
 import sqlite3
 import time
+from datetime import datetime
 
 import numpy as np
 import psutil
 import pytest
 
+from granaryd.sim.devices import XyMd02
 from rig.programs import eventually, granaryd
 from rig.site import smell
 
@@ -115,8 +117,38 @@ def test_a_valve_that_sticks_open_stops_the_sniffing(site, broker, toy):
     nose.relays.is_on = lambda channel: channel == 2 or is_on(channel)
     heard = broker.subscribe()
     site.run()
-    assert "output 2 stays on" in heard.wait("system/alert")["message"]
+    alert = heard.wait("system/alert")
+    assert (alert["kind"], alert["severity"]) == ("output_fault", "critical")
+    assert "output 2 stays on" in alert["message"]
+    heard.wait_more("north/sniff", 4)
+    assert told(heard) == ["output_fault raised"]
     assert nose.pumps_on() == [2]
+
+
+def test_a_pump_that_stops_during_the_sample_gets_no_verdict(site, broker, toy):
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound)})
+    heard = broker.subscribe()
+    site.run()
+    eventually(lambda: nose.pumps_on() == [1])
+    reads = len(nose.reads_s)
+    eventually(lambda: len(nose.reads_s) > reads + 5)
+    nose.relays.on_until_s[1] = 0
+    sniff = heard.wait("north/sniff")
+    assert sniff["quality"] == "device_fault"
+    assert sniff["samples"] > 0
+
+
+def test_a_sweep_that_waited_for_a_sniff_has_its_oldest_readings_time(site, broker, toy):
+    site.bin("north", "cables", {"A": 20.0})
+    nose = site.nose("main", toy.channels, {"north": smell(toy.sound)}, sample_s=6, warm_up_s=1.5)
+    site.device("roof", "gas", "xy-md02", XyMd02(lambda: (20.0, 50.0)))
+    site.sections["bin.north.air"] = {"headspace_c": "roof:temp_c"}
+    heard = broker.subscribe()
+    site.run()
+    eventually(lambda: nose.pumps_on() == [1])
+    sweep, sniff = heard.wait_more("north/sweep", 1), heard.wait("north/sniff")
+    sweep_at, sniff_at = (datetime.fromisoformat(each["time"]) for each in (sweep, sniff))
+    assert (sniff_at - sweep_at).total_seconds() > 4
 
 
 def test_start_forces_our_outputs_off_and_leaves_others_alone(site, toy):

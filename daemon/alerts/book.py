@@ -1,6 +1,6 @@
 """An alert's life: raised, escalated, repeated, acknowledged, cleared."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -13,6 +13,7 @@ from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
 Severity = Literal["info", "warning", "critical"]
 State = Literal["raised", "escalated", "repeated", "acknowledged", "cleared"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+NO_LONGER_WATCHED = "No longer watched: this has been renamed or removed from the config."
 
 
 class Subject(NamedTuple):
@@ -34,6 +35,8 @@ class Finding(Struct, frozen=True, kw_only=True):
     action: str
     evidence: Payload
     bins: list[str]
+    # Within one severity, each new highest level is worth telling.
+    level: int = 0
 
 
 class Alert(Struct):
@@ -43,7 +46,6 @@ class Alert(Struct):
     changed: Moment
     state: State = "raised"
     acknowledged: bool = False
-    ever_named: set[str] = set()
 
 
 class Watch(Struct):
@@ -84,7 +86,7 @@ class AlertBook:
                 watch.alert = None
                 _announce(subject, alert, "cleared", now, update)
         elif alert is None:
-            watch.alert = Alert(self._new_id(), outcome, now, now, ever_named=set(outcome.sensors))
+            watch.alert = Alert(self._new_id(), outcome, now, now)
             _announce(subject, watch.alert, "raised", now, update)
         else:
             _follow(subject, alert, outcome, now, update)
@@ -109,15 +111,17 @@ class AlertBook:
                 _announce(subject, alert, "repeated", now, update)
                 self._remember(subject, self._watches[subject], update)
 
-    def resume(self, configured: Collection[Subject], now: Moment, update: Update) -> None:
+    def is_open(self, subject: Subject) -> bool:
+        return subject in self._watches and self._watches[subject].alert is not None
+
+    def resume(
+        self, members: Mapping[Subject, Collection[str]], now: Moment, update: Update
+    ) -> None:
         """After a restart: open alerts stand, unless what they watch has left the config."""
-
-        def retire(latches: Latches) -> str:
-            latches.members.clear()
-            return "No longer watched: this has been removed from the config."
-
-        for subject in self._watches.keys() - configured:
-            self.review(subject, retire, now, update)
+        for subject, watch in list(self._watches.items()):
+            watch.latches.keep(members.get(subject, ()))
+            if not watch.latches.tripped():
+                self.review(subject, lambda _: NO_LONGER_WATCHED, now, update)
         for subject, alert in self.open_alerts():
             update.retained[_active_topic(subject, alert)] = alert_payload(subject, alert)
 
@@ -134,7 +138,7 @@ def alert_payload(subject: Subject, alert: Alert) -> Payload:
         bin_heading(subject.bin)
         | {"id": alert.id, "kind": subject.kind, "state": alert.state}
         | alert.changed.stamp()
-        | asdict(alert.finding)
+        | {key: value for key, value in asdict(alert.finding).items() if key != "level"}
         | {"acknowledged": alert.acknowledged, "raised_time": alert.raised.stamp()["time"]}
     )
 
@@ -143,9 +147,10 @@ def _follow(subject: Subject, alert: Alert, finding: Finding, now: Moment, updat
     """Worse news needs a new acknowledgement. Other news only freshens the retained copy."""
     before = alert.finding
     severity = max(before.severity, finding.severity, key=SEVERITIES.index)
-    alert.finding = replace(finding, severity=severity)
-    if severity != before.severity or not alert.ever_named.issuperset(finding.sensors):
-        alert.ever_named.update(finding.sensors)
+    level = max(before.level, finding.level)
+    alert.finding = replace(finding, severity=severity, level=level)
+    is_worse = (severity, level) != (before.severity, before.level)
+    if is_worse or not set(before.sensors).issuperset(finding.sensors):
         alert.acknowledged = False
         _announce(subject, alert, "escalated", now, update)
     elif alert.finding != before:

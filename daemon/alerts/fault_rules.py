@@ -3,15 +3,17 @@
 A dead bus is one alert: what hangs on it is neither good nor bad while it is down.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from granaryd.daemon.alerts.book import Finding
 from granaryd.daemon.alerts.latch import Latches
 from granaryd.daemon.nose.quality import Problem
+from granaryd.daemon.wire.protocol import Switched
 from granaryd.drivers.readings import Fault, Reading
 
 FAULTS_TO_RAISE = 3
 BUS_FAULTS_TO_RAISE = 2
+OUTPUT_FAULTS_TO_RAISE = 2
 BUS_CRITICAL_AFTER_S = 3600
 MOST_NAMED_IN_WORDS = 4
 
@@ -22,7 +24,7 @@ def sensor_fault(bin_name: str, readings: Mapping[str, Reading], latches: Latche
             latches.good(column)
         elif reading is not Fault.BUS_DOWN:
             latches.bad(column, reading.value, FAULTS_TO_RAISE)
-    if not (tripped := latches.tripped(readings)):
+    if not (tripped := latches.tripped()):
         return "Every sensor reads again."
     sensors = sorted(tripped, key=lambda sensor: -tripped[sensor].bad_run)
     named = ", ".join(sensors[:MOST_NAMED_IN_WORDS])
@@ -50,9 +52,9 @@ def bus_fault(
         latches.bad(bin_name, why_down, BUS_FAULTS_TO_RAISE)
     else:
         latches.good(bin_name)
-    if not (tripped := latches.tripped(sweep_periods_s)):
+    if not (tripped := latches.tripped()):
         return f"Bus {bus} works again."
-    down_s = max(latch.bad_run * sweep_periods_s[name] for name, latch in tripped.items())
+    down_s = max((latch.bad_run - 1) * sweep_periods_s[name] for name, latch in tripped.items())
     cause = why_down or next(iter(tripped.values())).note
     return Finding(
         severity="critical" if down_s >= BUS_CRITICAL_AFTER_S else "warning",
@@ -66,22 +68,52 @@ def bus_fault(
 
 
 def nose_fault(
-    nose: str, bins: Sequence[str], bin_name: str, problems: Sequence[Problem], latches: Latches
+    nose: str, channels: Iterable[str], bin_name: str, problems: Sequence[Problem], latches: Latches
 ) -> Finding | str:
-    """One alert for a nose, however many bins share it."""
+    """One alert for a nose, however many bins share it. Its members are bins and channels."""
     if problems:
         latches.bad(bin_name, " ".join(each.message for each in problems), FAULTS_TO_RAISE)
     else:
         latches.good(bin_name)
-    if not (tripped := latches.tripped(bins)):
+    members = channel_members(channels)
+    for member, channel in members.items():
+        if any(each.channel == channel for each in problems):
+            latches.bad(member, "", FAULTS_TO_RAISE)
+        else:
+            latches.good(member)
+    tripped = latches.tripped()
+    if not (causes := {name: each.note for name, each in tripped.items() if name not in members}):
         return f"Nose {nose} gives good sniffs again."
-    causes = {name: latch.note for name, latch in tripped.items()}
     cause = causes.get(bin_name) or next(iter(causes.values()))
     return Finding(
         severity="warning",
-        sensors=[each.channel for each in problems if each.channel],
+        sensors=[channel for member, channel in members.items() if member in tripped],
         message=f"Nose {nose} gives bad sniffs. {cause}",
         action="Mend the nose. Until then these bins get no verdict on mould.",
         evidence={"nose": nose, "causes": causes},
-        bins=list(tripped),
+        bins=list(causes),
+    )
+
+
+def channel_members(channels: Iterable[str]) -> dict[str, str]:
+    """Under names that no bin can have."""
+    return {f":{channel}": channel for channel in channels}
+
+
+def output_fault(bins: list[str], stopped: Switched, latches: Latches) -> Finding | str:
+    """Observes each attempt to switch all of a nose's outputs off."""
+    nose = stopped.nose
+    if stopped.failure:
+        latches.bad(nose, stopped.failure, OUTPUT_FAULTS_TO_RAISE)
+    else:
+        latches.good(nose)
+    if not (latch := latches.tripped().get(nose)):
+        return f"The pumps and valves of nose {nose} obey again."
+    return Finding(
+        severity="critical" if stopped.stuck_on else "warning",
+        sensors=[],
+        message=f"Nose {nose} cannot be switched off ({latch.note}).",
+        action="Check the relay board. Cut its power if a pump is drawing air from a bin.",
+        evidence={"nose": nose, "cause": latch.note},
+        bins=bins,
     )

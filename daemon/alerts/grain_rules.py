@@ -9,7 +9,7 @@ from granaryd.daemon.mould import UNFAMILIAR, Verdict
 
 HOT_SWEEPS_TO_RAISE = 2
 COOL_BELOW_LIMIT_K = 1.0
-CRITICAL_ABOVE_LIMIT_K = 5.0
+LEVEL_STEP_K = 5.0  # the first step above the limit is critical, and each escalates
 SPOILED_SNIFFS_TO_RAISE = 1
 SPOILED_SNIFFS_TO_CRITICAL = 3
 UNFAMILIAR_SNIFFS_TO_RAISE = 2
@@ -24,12 +24,14 @@ def over_temperature(
 ) -> Finding | str:
     for sensor, temp_c in temps_c.items():
         if temp_c is None:
-            continue
-        if temp_c > limit_c - (COOL_BELOW_LIMIT_K if latches.is_tripped(sensor) else 0):
+            # A fire can destroy the cable before a second reading confirms the first.
+            if latches.is_suspect(sensor):
+                latches.bad(sensor, latches.members[sensor].note, HOT_SWEEPS_TO_RAISE)
+        elif temp_c > limit_c - (COOL_BELOW_LIMIT_K if latches.is_tripped(sensor) else 0):
             latches.bad(sensor, temp_c, HOT_SWEEPS_TO_RAISE)
         else:
             latches.good(sensor)
-    if not (tripped := latches.tripped(layout)):
+    if not (tripped := latches.tripped()):
         return f"No sensor that was too hot is above {limit_c:g} °C now."
     known_c = {
         sensor: float(latch.note) if (temp_c := temps_c[sensor]) is None else temp_c
@@ -39,9 +41,10 @@ def over_temperature(
     worst, place = sensors[0], layout[sensors[0]]
     reads = "last read" if temps_c[worst] is None else "reads"
     others = f" {len(sensors)} sensors are affected." if len(sensors) > 1 else ""
-    is_critical = known_c[worst] >= limit_c + CRITICAL_ABOVE_LIMIT_K
+    level = max(0, int((known_c[worst] - limit_c) // LEVEL_STEP_K))
     return Finding(
-        severity="critical" if is_critical else "warning",
+        severity="critical" if level else "warning",
+        level=level,
         sensors=sensors,
         message=f"{worst} {reads} {known_c[worst]:.1f} °C at {place.depth_m:g} m deep; "
         f"the limit is {limit_c:g} °C.{others}",
@@ -63,7 +66,7 @@ def mould(bin_name: str, verdict: Verdict, latches: Latches) -> Finding | str:
         latches.bad(bin_name, verdict.value, SPOILED_SNIFFS_TO_RAISE)
     else:
         latches.good(bin_name)
-    if not (latch := latches.tripped([bin_name]).get(bin_name)):
+    if not (latch := latches.tripped().get(bin_name)):
         return f"The bin's air smells {verdict.value} again."
     return Finding(
         severity="critical" if latch.bad_run >= SPOILED_SNIFFS_TO_CRITICAL else "warning",

@@ -53,7 +53,13 @@ class Latches(Struct):
     def is_tripped(self, member: str) -> bool:
         return member in self.members and self.members[member].tripped
 
-    def tripped(self, configured: Collection[str]) -> dict[str, Latch]:
-        """Members that have left the config are forgotten."""
-        self.members = {name: each for name, each in self.members.items() if name in configured}
+    def is_suspect(self, member: str) -> bool:
+        """Last seen bad, but not yet tripped."""
+        latch = self.members.get(member)
+        return bool(latch and latch.bad_run and not latch.tripped)
+
+    def tripped(self) -> dict[str, Latch]:
         return {name: latch for name, latch in self.members.items() if latch.tripped}
+
+    def keep(self, members: Collection[str]) -> None:
+        self.members = {name: each for name, each in self.members.items() if name in members}

@@ -5,7 +5,15 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
 
-from granaryd.drivers.modbus.settings import Flag, LineSettings, Positive, Profile, Text, Unit
+from granaryd.drivers.modbus.settings import (
+    FilePath,
+    Flag,
+    LineSettings,
+    Positive,
+    Profile,
+    Text,
+    Unit,
+)
 
 NAME_PATTERN = r"^[a-z0-9][a-z0-9_-]*\Z"
 NAME_RULE = "a name of small letters, digits, - and _ that starts with a letter or digit"
@@ -22,7 +30,6 @@ AIR_UNITS: dict[str, Unit] = {
 HUMIDITY_SUFFIX = ":rh_pct"
 
 Name = Annotated[str, Meta(pattern=NAME_PATTERN, description=f"{NAME_RULE}, in quotes")]
-FilePath = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="a path in quotes")]
 Period = Annotated[float, Meta(ge=1, le=31 * 86400, description="seconds, from 1 to 2678400")]
 PumpTime = Annotated[float, Meta(ge=1, le=3000, description="seconds, from 1 to 3000")]
 Outputs = Annotated[

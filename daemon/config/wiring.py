@@ -62,6 +62,8 @@ class _Wiring:
             place = f"nose.{name}.channels.{channel}"
             self._check_input(source, "v", self._path, place)
             self._claim(source, source, self._path, place)
+            if not column_key(channel):
+                raise InputError(self._path, place, "a channel with no name", "Name it.")
             # Models and sniff files know a channel by this form of its name.
             self._claim((name, column_key(channel)), "this name", self._path, place)
         if isinstance(nose.load_kohm, dict) and (odd := set(nose.load_kohm) ^ set(nose.channels)):

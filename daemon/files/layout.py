@@ -11,7 +11,8 @@ PLACE_COLUMNS = ("x_m", "y_m", "depth_m")
 def read_layout(path: Path) -> Layout:
     table = read_table(path, ("sensor", *PLACE_COLUMNS, "source"))
     x_m, y_m, depth_m = (table.numbers(key).tolist() for key in PLACE_COLUMNS)
-    sources, rh_sources = table.texts("source"), table.texts("rh_source", required=False)
+    sources = [_source(cell) for cell in table.texts("source")]
+    rh_sources = [_source(cell) for cell in table.texts("rh_source", required=False)]
     layout: Layout = {}
     for row, name in enumerate(table.texts("sensor")):
         if name in layout:
@@ -26,8 +27,14 @@ def read_layout(path: Path) -> Layout:
             x_m[row],
             y_m[row],
             depth_m[row],
-            sources[row].lower(),
-            rh_sources[row].lower(),
+            sources[row],
+            rh_sources[row],
             table.lines[row],
         )
     return layout
+
+
+def _source(cell: str) -> str:
+    """A device's name has no capitals, but spreadsheets add them."""
+    device, colon, channel = cell.partition(":")
+    return device.strip().lower() + colon + channel.strip()

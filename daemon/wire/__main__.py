@@ -6,13 +6,12 @@ import signal
 import sys
 import threading
 import traceback
-from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 
 import msgspec
 
-from granaryd.daemon.wire.bus import Bus
-from granaryd.daemon.wire.outputs import Outputs
+from granaryd.daemon.wire.bus import Bus, is_any_down
+from granaryd.daemon.wire.outputs import Outputs, StuckOnError
 from granaryd.daemon.wire.protocol import (
     Job,
     Ping,
@@ -40,9 +39,8 @@ class Worker:
         self._sending = threading.Lock()
         self._buses = {name: _make_bus(name, setup) for name in setup.buses}
         bus_of = {name: self._buses[device.bus] for name, device in setup.devices.items()}
-        queues = {name: ThreadPoolExecutor(1) for name in setup.buses}
         self._sweepers = {
-            name: Sweeper(name, plan, self._buses, queues) for name, plan in setup.bins.items()
+            name: Sweeper(name, plan, self._buses) for name, plan in setup.bins.items()
         }
         self._outputs = {name: Outputs(nose.outputs, bus_of) for name, nose in setup.noses.items()}
         self._samplers = {
@@ -75,15 +73,20 @@ class Worker:
             case Record():
                 return self._samplers[job.nose].record(job, self._setup.bins[job.bin].sample)
             case Switch():
-                nose = self._setup.noses[job.nose]
-                try:
-                    self._outputs[job.nose].switch(nose.purge if job.purge else (), nose.purge_s)
-                except DeviceError as error:
-                    return Switched(job.nose, str(error))
-                return Switched(job.nose)
+                return self._switch(job)
             case Ping():
                 stuck = any(bus.wire.held_for_s() > STUCK_AFTER_S for bus in self._buses.values())
                 return None if stuck else job
+
+    def _switch(self, job: Switch) -> Switched:
+        nose, outputs = self._setup.noses[job.nose], self._outputs[job.nose]
+        try:
+            outputs.switch(nose.purge if job.purge else (), nose.purge_s)
+        except StuckOnError as error:
+            return Switched(job.nose, job.purge, str(error), stuck_on=True)
+        except DeviceError as error:
+            return Switched(job.nose, job.purge, str(error), is_any_down(outputs.buses))
+        return Switched(job.nose, job.purge)
 
     def _exit(self, status: int) -> None:
         signal.setitimer(signal.ITIMER_REAL, SHUT_DOWN_S)  # kills us if a port hangs

@@ -1,8 +1,10 @@
 """A line and its devices, shared by the threads that sweep, sniff and switch."""
 
+import contextlib
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from granaryd.drivers.modbus.device import ModbusDevice
@@ -12,6 +14,7 @@ from granaryd.drivers.readings import DeviceError, Fault, Reading
 ATTEMPTS = 2
 
 Answer = TypeVar("Answer")
+Answers = dict[str, dict[str, Reading]]  # by device, then by channel
 
 
 class FairLock:
@@ -37,10 +40,13 @@ class FairLock:
 class Bus:
     def __init__(self, line: RtuLine, devices: dict[str, ModbusDevice]) -> None:
         self.devices = devices
+        self.timeout_s = line.settings.timeout_s
         # Held for an exchange.
         self.wire = FairLock()
         # Held for a whole sweep, or a whole recording from an ADC here, so the two never mix.
         self.turn = FairLock()
+        self.reads = ThreadPoolExecutor(1)
+        self.rechecks = ThreadPoolExecutor(1)
         self._line = line
         # How each device fared when it was last asked: None is well.
         self._errors: dict[str, DeviceError | None] = {}
@@ -83,27 +89,46 @@ class Bus:
                 self._errors[name] = None
                 return answer
         self._errors[name] = failure.with_traceback(None)
-        raise DeviceError(failure.fault, f"{name}: {failure}")
+        raise type(failure)(failure.fault, f"{name}: {failure}")
 
-    def read(self, names: Sequence[str]) -> dict[str, dict[str, Reading]]:
-        """Those that answer. If none does, the others say whether the bus itself is at fault."""
+    def read(self, names: Sequence[str]) -> Answers:
+        """Those that answer, read in one turn."""
         with self.turn:
-            readings = {name: each for name in names if (each := self._try(name)) is not None}
-            if all(self.is_silent(name) for name in names):
-                self._find_life(name for name in self.devices if name not in names)
-            return readings
+            answers = self._try(names)
+        self._find_life(names)
+        return answers
 
-    def _try(self, name: str) -> dict[str, Reading] | None:
-        try:
-            with self.wire:
-                return self.ask(name, ModbusDevice.read)
-        except DeviceError:
-            return None
+    def recheck(self, names: Sequence[str] = ()) -> Answers:
+        """For devices that were dead. Each takes a turn of its own, so live ones wait little."""
+        answers: Answers = {}
+        for name in names:
+            with self.turn:
+                answers |= self._try([name])
+        self._find_life(names)
+        return answers
 
-    def _find_life(self, names: Iterable[str]) -> None:
-        for name in sorted(names, key=self.is_silent):
-            self._try(name)
+    def _try(self, names: Iterable[str]) -> Answers:
+        answers = {}
+        for name in names:
+            with contextlib.suppress(DeviceError), self.wire:
+                answers[name] = self.ask(name, ModbusDevice.read)
+        return answers
+
+    def _find_life(self, asked: Sequence[str]) -> None:
+        """If none of those answered, the others say whether the bus itself is at fault."""
+        if not all(map(self.is_silent, asked)):
+            return
+        for name in sorted(self.devices.keys() - asked, key=self.is_silent):
+            with self.turn:
+                self._try([name])
             if not self.is_silent(name):
                 return
         with self.wire:
             self._line.close()  # a port can go deaf until it is opened anew
+
+
+def is_any_down(buses: Collection[Bus]) -> bool:
+    """After a failure: is a whole bus to blame?"""
+    for bus in buses:
+        bus.recheck()
+    return any(bus.why_down() for bus in buses)

@@ -22,7 +22,7 @@ class WireLink:
     ) -> None:
         self._socket, theirs = socket.socketpair()
         with theirs:
-            # The child shares the lock, so a new daemon waits until the ports are free.
+            # The child holds this lock, so a new daemon waits until the ports are free.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "granaryd.daemon.wire", str(theirs.fileno())],
                 stdin=subprocess.DEVNULL,

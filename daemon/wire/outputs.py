@@ -1,5 +1,6 @@
 """A nose's pumps and valves. Nothing is ever switched on without a time limit."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
@@ -9,13 +10,22 @@ from granaryd.daemon.wire.bus import Bus
 from granaryd.drivers.modbus.device import ModbusDevice
 from granaryd.drivers.readings import DeviceError, Fault
 
-LEASE_MARGIN_S = 3.0
+# A lease outlasts its phase by this and by the time that a dead neighbour can hold the bus.
+LEASE_MARGIN_S = 1.5
+LEASE_MARGIN_TIMEOUTS = 3
+
+
+class StuckOnError(DeviceError):
+    pass
 
 
 class Outputs:
     def __init__(self, sources: list[str], bus_of: dict[str, Bus]) -> None:
+        self.buses = {bus_of[board] for board in _by_board(sources)}
         self._sources = sources
         self._bus_of = bus_of
+        timeout_s = max(bus.timeout_s for bus in self.buses)
+        self._margin_s = LEASE_MARGIN_S + LEASE_MARGIN_TIMEOUTS * timeout_s
         self._switching = threading.Lock()
         self._shut_down = False
 
@@ -23,40 +33,66 @@ class Outputs:
         """Stops every other output, or just those in `off`, and only then starts those in `on`."""
         others = [each for each in (self._sources if off is None else off) if each not in on]
         with self._switching:
-            self._tell_boards(others, _stop)
+            self._stop(others)
             if on and self._shut_down:
                 raise DeviceError(Fault.REFUSED, "the daemon is stopping")
-            self._tell_boards(on, partial(_start, lease_s=for_s + LEASE_MARGIN_S))
+            try:
+                for board, channels in _by_board(on).items():
+                    self._ask(board, partial(_start, channels, for_s + self._margin_s))
+            except DeviceError:
+                # A pump must not run on without its valve.
+                with contextlib.suppress(DeviceError):
+                    self._stop(on)
+                raise
+
+    def confirm_on(self, sources: Iterable[str]) -> None:
+        for board, channels in _by_board(sources).items():
+            self._ask(board, partial(_confirm_on, channels))
 
     def shut_down(self) -> None:
         self._shut_down = True
         self.switch((), 0)
 
-    def _tell_boards(self, sources: Iterable[str], change: Callable[..., None]) -> None:
-        boards: dict[str, list[str]] = {}
-        for board, channel in map(split_source, sources):
-            boards.setdefault(board, []).append(channel)
+    def _stop(self, sources: Iterable[str]) -> None:
         failures = []
-        for board, channels in boards.items():
+        for board, channels in _by_board(sources).items():
             try:
-                with self._bus_of[board].wire:
-                    self._bus_of[board].ask(board, partial(change, channels=channels))
+                self._ask(board, partial(_stop, channels))
             except DeviceError as error:
                 failures.append(error)  # the other boards must still be told
         if failures:
-            raise failures[0]
+            raise max(failures, key=lambda error: isinstance(error, StuckOnError))
+
+    def _ask(self, board: str, action: Callable[[ModbusDevice], None]) -> None:
+        with self._bus_of[board].wire:
+            self._bus_of[board].ask(board, action)
 
 
-# An adapter's echo looks like a board's consent, so only reading back is proof.
-def _stop(board: ModbusDevice, channels: list[str]) -> None:
+def _by_board(sources: Iterable[str]) -> dict[str, list[str]]:
+    boards: dict[str, list[str]] = {}
+    for board, channel in map(split_source, sources):
+        boards.setdefault(board, []).append(channel)
+    return boards
+
+
+def _stop(channels: list[str], board: ModbusDevice) -> None:
     for channel in channels:
-        board.switch_off(channel)
+        try:
+            board.switch_off(channel)
+        except DeviceError as error:
+            if error.fault is not Fault.REFUSED:
+                raise
+    # An adapter's echo looks like a board's consent, so only reading back is proof.
     if stuck := board.outputs_on().intersection(channels):
-        raise DeviceError(Fault.REFUSED, f"output {min(stuck)} stays on")
+        raise StuckOnError(Fault.REFUSED, f"output {min(stuck)} stays on")
 
 
-def _start(board: ModbusDevice, channels: list[str], lease_s: float) -> None:
+def _start(channels: list[str], lease_s: float, board: ModbusDevice) -> None:
     for channel in channels:
         board.switch_on(channel, lease_s)
+    _confirm_on(channels, board)
+
+
+def _confirm_on(channels: list[str], board: ModbusDevice) -> None:
     if dead := set(channels) - board.outputs_on():
-        raise DeviceError(Fault.REFUSED, f"output {min(dead)} does not switch on")
+        raise DeviceError(Fault.REFUSED, f"output {min(dead)} is off, but should be on")

@@ -44,6 +44,8 @@ class Swept(Struct, tag=True):
     readings: dict[str, Reading]
     # Why each bus is down, or None if it works. A bus that was not tried yet is left out.
     buses: dict[str, str | None]
+    # Of the first bus's readings, so that one that waited for another never looks fresher.
+    age_s: float = 0.0
 
 
 class Record(Struct, tag=True):
@@ -78,7 +80,10 @@ class Switch(Struct, tag=True):
 
 class Switched(Struct, tag=True):
     nose: str
+    purge: bool
     failure: str = ""
+    bus_down: bool = False
+    stuck_on: bool = False
 
 
 class Ping(Struct, tag=True):

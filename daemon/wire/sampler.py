@@ -7,7 +7,7 @@ from array import array
 from typing import NamedTuple
 
 from granaryd.daemon.config.schema import split_source
-from granaryd.daemon.wire.bus import Bus
+from granaryd.daemon.wire.bus import Bus, is_any_down
 from granaryd.daemon.wire.outputs import Outputs
 from granaryd.daemon.wire.protocol import TICK_S, Nose, Phase, Record, Recorded
 from granaryd.drivers.modbus.device import ModbusDevice
@@ -29,20 +29,20 @@ class Sampler:
         self._channels = [split_source(source) for source in nose.channels]
         self._adcs = {name: bus_of[name] for name, _ in self._channels}
         self._reads = [(bus.wire, bus.devices[name]) for name, bus in self._adcs.items()]
-        boards = [bus_of[split_source(source)[0]] for source in nose.outputs]
-        self._buses = {*self._adcs.values(), *boards}
 
     def record(self, job: Record, sample_outputs: tuple[str, ...]) -> Recorded:
+        adc_buses, phases = set(self._adcs.values()), None
         try:
             with contextlib.ExitStack() as turns:
-                for bus in sorted(set(self._adcs.values()), key=id):  # one order: no deadlock
+                for bus in sorted(adc_buses, key=id):  # one order: no deadlock
                     turns.enter_context(bus.turn)
-                return Recorded(job.nose, job.bin, self._sniff(sample_outputs))
+                phases = self._sniff(sample_outputs)
+                # A pump that stopped early gives a weak smell, which would pass for sound.
+                self._outputs.confirm_on(sample_outputs)
         except DeviceError as error:
-            for bus in self._buses:
-                bus.read([])
-            bus_down = any(bus.why_down() for bus in self._buses)
-            return Recorded(job.nose, job.bin, None, str(error), bus_down)
+            bus_down = is_any_down(adc_buses | self._outputs.buses)
+            return Recorded(job.nose, job.bin, phases, str(error), bus_down)
+        return Recorded(job.nose, job.bin, phases)
 
     def _sniff(self, sample_outputs: tuple[str, ...]) -> tuple[Phase, Phase]:
         nose = self._nose

@@ -1,26 +1,23 @@
 """Reading a bin's sensors, all buses side by side."""
 
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+import time
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 
 from granaryd.daemon.config.schema import split_source
-from granaryd.daemon.wire.bus import Bus
+from granaryd.daemon.wire.bus import Answers, Bus
 from granaryd.daemon.wire.protocol import Bin, Swept
-from granaryd.drivers.readings import Reading
 
 # How long a sweep waits for devices that were dead last time.
 PATIENCE_SHARE = 0.2
 MOST_PATIENCE_S = 5.0
 
-Read = Future[dict[str, dict[str, Reading]]]
+Read = Future[Answers]
 
 
 class Sweeper:
-    def __init__(
-        self, name: str, plan: Bin, buses: dict[str, Bus], queues: dict[str, ThreadPoolExecutor]
-    ) -> None:
+    def __init__(self, name: str, plan: Bin, buses: dict[str, Bus]) -> None:
         self._name = name
         self._buses = {bus: buses[bus] for bus in plan.buses}
-        self._queues = queues
         self._patience_s = min(PATIENCE_SHARE * plan.sweep_every_s, MOST_PATIENCE_S)
         self._sources = {column: split_source(source) for column, source in plan.columns.items()}
         wanted = {device for device, _ in self._sources.values()}
@@ -32,6 +29,8 @@ class Sweeper:
 
     def sweep(self) -> Swept:
         reads, rechecks = self._start_reads()
+        wait(reads, return_when=FIRST_COMPLETED)
+        first_read_s = time.monotonic()
         wait(reads)
         reads += wait(rechecks, self._patience_s).done
         answers = {device: each for read in reads for device, each in read.result().items()}
@@ -46,7 +45,7 @@ class Sweeper:
             for column, (device, channel) in self._sources.items()
         }
         states = {name: bus.why_down() for name, bus in self._buses.items() if bus.was_tried}
-        return Swept(self._name, readings, states)
+        return Swept(self._name, readings, states, time.monotonic() - first_read_s)
 
     def _start_reads(self) -> tuple[list[Read], list[Read]]:
         """Reads that the sweep must wait for, and reads of dead devices, which it need not."""
@@ -55,14 +54,14 @@ class Sweeper:
             silent = [device for device in self._devices[name] if bus.is_silent(device)]
             live = [device for device in self._devices[name] if device not in silent]
             if live:
-                reads.append(self._queues[name].submit(bus.read, live))
+                reads.append(bus.reads.submit(bus.read, live))
             if earlier := self._rechecks.get(name):
                 if not earlier.done():
                     continue
                 self._rechecks.pop(name).result()  # a bug in it must not pass unseen
             # A bus that only serves the nose is checked too, so that its death is soon known.
             if silent or not live:
-                self._rechecks[name] = self._queues[name].submit(bus.read, silent)
+                self._rechecks[name] = bus.rechecks.submit(bus.recheck, silent)
                 if silent:
                     rechecks.append(self._rechecks[name])
         return reads, rechecks

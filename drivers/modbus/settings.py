@@ -12,6 +12,7 @@ SHIPPED_PROFILES = Path(__file__).parent.parent / "profiles"
 
 Flag = Annotated[bool, Meta(description="true or false")]
 Text = Annotated[str, Meta(description="text in quotes")]
+FilePath = Annotated[str, Meta(pattern=r"^[^\x00]+\Z", description="a path in quotes")]
 Word = Annotated[int, Meta(ge=0, le=0xFFFF, description="a whole number from 0 to 0xFFFF")]
 Count = Annotated[int, Meta(ge=1, le=2000, description="a whole number from 1 to 2000")]
 Positive = Annotated[float, Meta(gt=0, le=1e6, description="a number above 0")]
@@ -20,7 +21,7 @@ Unit = Literal["c", "rh_pct", "v", "ppm", "on_off"]
 
 class LineSettings(Struct, frozen=True, kw_only=True):
     kind: Annotated[Literal["modbus"], Meta(description='"modbus"')]
-    port: Annotated[str, Meta(min_length=1, description="the path of a serial port, in quotes")]
+    port: FilePath
     baud: Annotated[int, Meta(ge=300, le=4_000_000, description="a baud rate, such as 9600")] = 9600
     parity: Annotated[
         Literal["none", "even", "odd"], Meta(description='"none", "even" or "odd"')

@@ -104,7 +104,7 @@ class SimulatedNose:
     def volts(self):
         now_s = time.monotonic()
         self.reads_s.append(now_s)
-        phase = max(self.pumps_on(), default=None)
+        phase = max((each for each in self.pumps_on() if each <= len(self.smells)), default=None)
         if phase != self._phase:
             self._phase, self._since_s = phase, now_s
         elapsed_s = now_s - self._since_s
