@@ -12,16 +12,30 @@ if TYPE_CHECKING:
     from granaryd.daemon.files.sniff_file import Circuit
 
 PATH = click.Path(path_type=Path, readable=False)
-POSITIVE = click.FloatRange(0, 1e9, min_open=True)
+DEFAULT_CONFIG = Path("/etc/granaryd/granaryd.toml")
+
+
+class _Positive(click.FloatRange):
+    name = "number"  # for "is not a valid ..."
+
+
+def _config_or_default(
+    _context: click.Context, _option: click.Parameter, path: Path | None
+) -> Path:
+    if path is None and not DEFAULT_CONFIG.exists():
+        raise click.UsageError(f"There is no {DEFAULT_CONFIG}. Name the config with --config.")
+    return path or DEFAULT_CONFIG
+
+
+POSITIVE = _Positive(0, 10**9, min_open=True)
 
 config_option = click.option(
     "--config",
     "config_path",
     type=PATH,
-    default="/etc/granaryd/granaryd.toml",
-    show_default=True,
+    callback=_config_or_default,
     metavar="FILE",
-    help="The daemon's config.",
+    help=f"The daemon's config.  [default: {DEFAULT_CONFIG}]",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 supply_option = click.option(

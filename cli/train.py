@@ -52,7 +52,7 @@ def mould(
     Example: granaryd train mould sniffs/index.csv --out mould.onnx
     """
     if not (find_spec("onnx") and find_spec("sklearn")):
-        raise click.UsageError("Training needs the train extra: pip install '.[train]'")
+        raise click.UsageError("Training needs the train extra. In a checkout: scripts/setup train")
     if out.suffix.lower() != ".onnx" or not out.absolute().parent.is_dir():
         problem = "name a .onnx file in a folder that exists."
         raise click.BadParameter(problem, param_hint="--out")

@@ -20,7 +20,8 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         problem = f"cannot be read ({error.strerror})"
-        raise InputError(path, "", problem, "Check the path and its permissions.") from error
+        cure = "Name a file in it." if path.is_dir() else "Check the path and its permissions."
+        raise InputError(path, "", problem, cure) from error
 
 
 def decode_text(path: Path, content: bytes) -> str:

@@ -1,5 +1,6 @@
 """The `health` message: how the daemon itself is doing."""
 
+import logging
 import shutil
 from importlib.metadata import version
 
@@ -9,6 +10,8 @@ from granaryd.daemon.store import Store
 from granaryd.daemon.wire.protocol import Phase
 
 STALE_AFTER_PERIODS = 3
+
+log = logging.getLogger(__name__)
 
 
 class Health:
@@ -25,6 +28,9 @@ class Health:
     def note_buses(self, why_down: dict[str, str | None]) -> bool:
         """Whether anything changed."""
         before = self._buses
+        for name, why in why_down.items():
+            if why and before[name]["ok"] is not False:
+                log.warning("Bus %s is down (%s). Check its port, wiring and baud rate.", name, why)
         self._buses = before | {name: {"ok": not why, "why": why} for name, why in why_down.items()}
         return self._buses != before
 

@@ -30,6 +30,7 @@ class Monitor:
         self._assessors = {
             name: Assessor(nose, models[name]) for name, nose in config.noses.items()
         }
+        self._sources = {name: config.columns(name) for name in config.bins}
         self._sweeps: dict[str, BinSweep] = {}
         self._sniffs: dict[str, Assessment] = {}
         self._sweep_periods_s: dict[str, dict[str, float]] = {}  # by bus, then by bin
@@ -49,7 +50,7 @@ class Monitor:
             members[Subject(SYSTEM, "output_fault", name)] = [name]
         for name, section in config.bins.items():
             members[Subject(name, "over_temperature")] = config.layouts[name]
-            members[Subject(name, "sensor_fault")] = config.columns(name)
+            members[Subject(name, "sensor_fault")] = self._sources[name]
             topics.add(f"{name}/state")
             if section.nose:
                 members[Subject(name, "mould")] = members[Subject(name, "unfamiliar_odour")] = [
@@ -76,7 +77,9 @@ class Monitor:
             Subject(name, "over_temperature"): partial(
                 grain_rules.over_temperature, name, layout, limit_c, sweep.temps_c
             ),
-            Subject(name, "sensor_fault"): partial(fault_rules.sensor_fault, name, sweep.readings),
+            Subject(name, "sensor_fault"): partial(
+                fault_rules.sensor_fault, name, self._sources[name], sweep.readings
+            ),
         }
         for bus, why_down in swept.buses.items():
             rules[Subject(SYSTEM, "bus_fault", bus)] = partial(

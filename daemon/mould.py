@@ -66,8 +66,8 @@ class Classifier:
         trained_s = self.model.card.sample_s
         if not is_same_sample_time(sample_s, trained_s):
             return (
-                f"the model knows samples of {trained_s:.3g} s, not {sample_s:.3g} s",
-                f"Sample for {trained_s:.3g} s, or train it on sniffs of this length.",
+                f"the model knows samples of {round(trained_s, 1):g} s, not {round(sample_s, 1):g} s",
+                f"Sample for {round(trained_s, 1):g} s, or train it on sniffs of this length.",
             )
         return None
 

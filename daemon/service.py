@@ -155,7 +155,9 @@ class Service:
         self._publisher.publish(update, was_stored=self._store.commit(update))
         for event in update.events:
             if event.kind == "alert":
-                log.warning("%(bin)s: %(kind)s %(id)s %(state)s: %(message)s", event.payload)
+                log.warning(
+                    "%(bin)s: %(kind)s %(id)s %(state)s, %(severity)s: %(message)s", event.payload
+                )
 
     def _publish_health(self) -> None:
         """It is not stored: it would wear the card, and is worthless after a restart."""

@@ -66,7 +66,8 @@ class Line:
         tty.setraw(far_end)
         os.set_blocking(master, False)
         self.link.unlink(missing_ok=True)
-        self.link.symlink_to(os.ttyname(far_end))
+        # If we are killed this link dies too, where /dev/pts/N would pass to someone else.
+        self.link.symlink_to(f"/proc/{os.getpid()}/fd/{far_end}")
         unplugged, self._unplug = os.pipe()
         self._descriptors = master, far_end, unplugged
         self._thread = threading.Thread(target=self._serve, args=[master, unplugged], daemon=True)

@@ -42,6 +42,7 @@ def test_a_dead_collector_is_one_alert_and_comes_back(site, broker):
     heard = broker.subscribe()
     site.run()
     assert heard.wait("north/alert")["sensors"] == [f"S{n}" for n in range(8)]
+    assert "north-0:0 does not reply" in heard.wait("north/alert")["message"]
     sweep = heard.wait_more("north/sweep", 1)
     assert (sweep["faults"]["S0"], sweep["temps_c"]["S8"]) == ("no_reply", 20.0)
     first.powered = True

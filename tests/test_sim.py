@@ -8,7 +8,7 @@ from granaryd.sim.gas import Air, SensorArray
 from granaryd.sim.grain import Bulk, Pocket
 from granaryd.sim.granary import Granary
 from granaryd.sim.weather import DAY_S, Weather
-from rig.programs import GRANARYD, Daemon
+from rig.programs import GRANARYD, Daemon, granaryd
 
 
 def test_a_pocket_smells_before_it_heats_stays_local_and_burns_out():
@@ -72,6 +72,7 @@ def test_sim_writes_a_config_that_runs(tmp_path, broker):
     command = [GRANARYD, "sim", "--dir", tmp_path / "site", "--broker", broker.url]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sim:
         assert "simulated" in sim.stdout.readline()
+        assert "another simulator" in granaryd(*command[1:]).stderr
         daemon = Daemon(tmp_path / "site" / "granaryd.toml")
         try:
             verdict = heard.wait("north/prediction/mould")
@@ -79,8 +80,8 @@ def test_sim_writes_a_config_that_runs(tmp_path, broker):
             assert heard.wait("south/sweep")["faults"] == {}
         finally:
             daemon.kill()
-            sim.terminate()
-    assert sim.returncode == 0
+            sim.kill()
+    assert (tmp_path / "site" / "gas.tty").readlink().parts[2] == str(sim.pid)  # so it is dead too
 
 
 def test_sim_never_overwrites_a_real_config(cli, tmp_path):

@@ -1,5 +1,6 @@
 """Labelled sniffs, read from an index and reduced to features."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -87,5 +88,5 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
 
 def _one_spelling(words: list[str]) -> list[str]:
     """A "Spoiled" among many "spoiled" must not become a class that raises no alert."""
-    first: dict[str, str] = {}
-    return [first.setdefault(word.casefold(), word) for word in words]
+    commonest = {word.casefold(): word for word, _ in reversed(Counter(words).most_common())}
+    return [commonest[word.casefold()] for word in words]

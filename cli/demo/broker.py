@@ -63,7 +63,7 @@ def subscribed(broker: Broker, topics: str, show: Callable[[str, Any], None]) ->
         client.loop_start()
         refusal = refusals.get(timeout=START_S)
     except (OSError, queue.Empty) as error:
-        refusal = str(error) or "no answer"
+        refusal = getattr(error, "strerror", "") or str(error) or "no answer"
     if refusal:
         cure = "Start it and check the URL, or leave --broker out."
         raise InputError("--broker", "", f"cannot use {broker} ({refusal})", cure)

@@ -69,7 +69,9 @@ def _describe(kind: str, payload: Payload) -> Line | None:
             return Line(f"mould verdict: {verdict_words(payload)}", tone)
         case "alert":
             tone = "ok" if payload["state"] == "cleared" else payload["severity"]
-            return Line(f"ALERT {payload['kind']} {payload['state']}: {payload['message']}", tone)
+            return Line(
+                f"ALERT {payload['kind']} {payload['state']} ({tone}): {payload['message']}", tone
+            )
     return None
 
 

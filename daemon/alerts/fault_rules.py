@@ -16,9 +16,19 @@ BUS_FAULTS_TO_RAISE = 2
 OUTPUT_FAULTS_TO_RAISE = 2
 BUS_CRITICAL_AFTER_S = 3600
 MOST_NAMED_IN_WORDS = 4
+ADVICE = {
+    Fault.NO_REPLY: ("does not reply", "the device's power, wiring, address and bus"),
+    Fault.BAD_REPLY: ("is garbled", "the wiring, and that no two devices share an address"),
+    Fault.REFUSED: ("refuses to be read", "that the profile fits the device at that address"),
+    Fault.NO_SENSOR: ("has no sensor", "the sensor and its cable"),
+    Fault.OUT_OF_RANGE: ("gives an impossible value", "the sensor, and the device's profile"),
+    Fault.POWER_ON_VALUE: ("gives its power-on value of 85 °C", "the sensor's power supply"),
+}
 
 
-def sensor_fault(bin_name: str, readings: Mapping[str, Reading], latches: Latches) -> Finding | str:
+def sensor_fault(
+    bin_name: str, sources: Mapping[str, str], readings: Mapping[str, Reading], latches: Latches
+) -> Finding | str:
     for column, reading in readings.items():
         if not isinstance(reading, Fault):
             latches.good(column)
@@ -30,11 +40,12 @@ def sensor_fault(bin_name: str, readings: Mapping[str, Reading], latches: Latche
     named = ", ".join(sensors[:MOST_NAMED_IN_WORDS])
     if len(sensors) > MOST_NAMED_IN_WORDS:
         named += f" and {len(sensors) - MOST_NAMED_IN_WORDS} more"
+    meaning, cure = ADVICE[Fault(str(tripped[sensors[0]].note))]
     return Finding(
         severity="critical" if 2 * len(sensors) > len(readings) else "warning",
         sensors=sensors,
-        message=f"No reliable reading from {named}.",
-        action="Check the sensor, its cable and its collector. That place is not being watched.",
+        message=f"No reliable reading from {named}. {sources[sensors[0]]} {meaning}.",
+        action=f"Check {cure}. That place is not being watched.",
         evidence={"faults": {sensor: tripped[sensor].note for sensor in sensors}},
         bins=[bin_name],
     )

@@ -22,7 +22,7 @@ from granaryd.daemon.config.schema import (
 )
 from granaryd.daemon.config.strict import Section, convert, read_toml
 from granaryd.daemon.config.wiring import check_wiring
-from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.layout import read_layout
 from granaryd.drivers.modbus.settings import LineSettings, Profile
 
@@ -32,8 +32,8 @@ DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 def load_config(path: Path) -> Config:
     path = path.absolute()
     top = convert(read_toml(path), TopSection, path)
-    if top.timezone and top.timezone not in (zones := zoneinfo.available_timezones()):
-        cure = suggest(top.timezone, sorted(zones), "Install the tzdata package.")
+    if top.timezone and top.timezone not in zoneinfo.available_timezones():
+        cure = "Name a region and a city, such as Europe/Berlin or Asia/Shanghai."
         raise InputError(path, "timezone", f"unknown zone {top.timezone!r}", cure)
     buses = _sections(top.bus, LineSettings, path, "bus")
     devices = _sections(top.device, DeviceSection, path, "device")

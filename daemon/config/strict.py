@@ -1,11 +1,14 @@
 """TOML into structs, with errors that name the key and what it takes."""
 
+import re
 import tomllib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import msgspec
 
+from granaryd.daemon.config.schema import TopSection
 from granaryd.daemon.errors import InputError, decode_text, read_bytes, suggest
 
 Section = TypeVar("Section", bound=msgspec.Struct)
@@ -24,7 +27,7 @@ def convert(table: dict[str, Any], schema: type[Section], path: Path, place: str
     fields = {each.name: each for each in msgspec.structs.fields(schema)}
     for key in table:
         if key not in fields:
-            raise InputError(path, prefix + key, "unknown key", suggest(key, fields))
+            raise unknown_key(path, prefix, key, fields)
     values = {}
     for key, each in fields.items():
         takes = [meta.description for meta in get_args(each.type)[1:] if meta.description][-1]
@@ -33,7 +36,15 @@ def convert(table: dict[str, Any], schema: type[Section], path: Path, place: str
                 values[key] = msgspec.convert(table[key], each.type)
             except msgspec.ValidationError as error:
                 # The value is not shown: it may be a URL with a password.
-                raise InputError(path, prefix + key, "wrong value", f"It takes {takes}.") from error
+                is_quoted = re.match(r"Expected `(int|float|bool).*got `str`", str(error))
+                cure = f"It takes {takes}{', with no quotes' if is_quoted else ''}."
+                raise InputError(path, prefix + key, "wrong value", cure) from error
         elif each.required:
             raise InputError(path, prefix + key, "missing", f"Add it: it takes {takes}.")
     return schema(**values)
+
+
+def unknown_key(path: Path, prefix: str, key: str, known: Iterable[str]) -> InputError:
+    is_misplaced = prefix and key in TopSection.__struct_fields__ and key not in ("bus", "nose")
+    cure = "Move it above the first section." if is_misplaced else suggest(key, known)
+    return InputError(path, prefix + key, "unknown key", cure)

@@ -12,6 +12,7 @@ from granaryd.daemon.config.schema import (
     NoseSection,
     split_source,
 )
+from granaryd.daemon.config.strict import unknown_key
 from granaryd.daemon.errors import InputError, suggest
 from granaryd.daemon.files.table import column_key
 from granaryd.drivers.modbus.settings import Unit
@@ -90,8 +91,7 @@ class _Wiring:
                 self._check_input(sensor.rh_source, "rh_pct", layout_path, f"{line}, rh_source")
         for key, source in section.air.items():
             if key not in AIR_UNITS:
-                cure = suggest(key, AIR_UNITS)
-                raise InputError(self._path, f"{place}.air.{key}", "unknown key", cure)
+                raise unknown_key(self._path, f"{place}.air.", key, AIR_UNITS)
             self._check_input(source, AIR_UNITS[key], self._path, f"{place}.air.{key}")
         if section.nose or section.sample:
             self._check_sampling(section, place)

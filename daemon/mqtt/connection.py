@@ -90,7 +90,8 @@ class Connection:
         try:
             client.connect(self._broker.host, self._broker.port, KEEPALIVE_S)
         except OSError as error:
-            return error.strerror or str(error)
+            hint = "; check that this port speaks TLS" if self._broker.tls else ""
+            return f"{error.strerror or error}{hint}"
         client.loop_start()
         # Its thread ends with the connection, even when no callback says so.
         if thread := client._thread:

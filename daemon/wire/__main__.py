@@ -94,7 +94,7 @@ class Worker:
             try:
                 outputs.shut_down()
             except DeviceError as error:
-                print(f"Nose {name} is left to its relays' timers: {error}", file=sys.stderr)
+                print(f"Nose {name} cannot be switched off ({error}).", file=sys.stderr)
         os._exit(status)  # other threads may be in the middle of a sniff
 
 

@@ -44,7 +44,9 @@ class Registers(Struct, frozen=True, kw_only=True):
     scale: Positive = 1.0
     signed: Flag = False
     valid: Annotated[tuple[float, float], Meta(description="[lowest, highest], after scaling")]
-    no_sensor: Annotated[tuple[Word, ...], Meta(description="a list of raw words")] = ()
+    no_sensor: Annotated[
+        tuple[Word, ...], Meta(description="a list of raw words, 0 to 0xFFFF")
+    ] = ()
 
 
 class Relays(Struct, frozen=True, kw_only=True):
