@@ -65,9 +65,10 @@ class Classifier:
             )
         trained_s = self.model.card.sample_s
         if not is_same_sample_time(sample_s, trained_s):
+            trained_s, sample_s = round(trained_s, 1), round(sample_s, 1)
             return (
-                f"the model knows samples of {round(trained_s, 1):g} s, not {round(sample_s, 1):g} s",
-                f"Sample for {round(trained_s, 1):g} s, or train it on sniffs of this length.",
+                f"the model knows samples of {trained_s:g} s, not {sample_s:g} s",
+                f"Sample for {trained_s:g} s, or train it on sniffs of this length.",
             )
         return None
 
