@@ -139,7 +139,7 @@ def encode_retained(payload: Payload | None) -> bytes:
 
 
 def _open(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, BUSY_TIMEOUT_S)
+    db = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)
     version = db.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         db.close()
