@@ -6,12 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from granaryd.daemon.errors import InputError, read_bytes
 from granaryd.daemon.files.table import column_key
 from granaryd.daemon.nose.features import FEATURES_VERSION
 from granaryd.daemon.nose.quality import Problem
 from granaryd.daemon.nose.sniff import Floats
-from granaryd.models_onnx.model import ModelError, MouldModel
+from granaryd.models_onnx.model import ModelError, MouldCard, MouldModel
 
 UNFAMILIAR = "unfamiliar"
 SAMPLE_TIME_TOLERANCE = 0.2
@@ -81,14 +84,18 @@ class Classifier:
         keys = [column_key(channel) for channel in channels]
         inputs = features[[keys.index(channel) for channel in card.channels]]
         (shares,), (strangeness,) = self.model.run(inputs.reshape(1, -1))
-        if not strangeness <= 1:
+        if (label := label_of(card, shares, strangeness)) == UNFAMILIAR:
             why = "This smell is unlike any that the model was trained on. Inspect the grain."
             return Verdict(UNFAMILIAR, why, basis=card.basis, model=self.name)
-        label = card.labels[shares.argmax()]
         probabilities = {
             name: round(float(share), 4) for name, share in zip(card.labels, shares, strict=True)
         }
         return Verdict(label, None, probabilities, label in card.spoiled, card.basis, self.name)
+
+
+def label_of(card: MouldCard, shares: NDArray[np.float32], strangeness: float) -> str:
+    """Training scores a model by this same rule."""
+    return card.labels[shares.argmax()] if strangeness <= 1 else UNFAMILIAR
 
 
 def is_same_sample_time(sample_s: float, usual_s: float) -> bool:

@@ -19,6 +19,9 @@ def load_models(config: Config) -> dict[str, Classifier | str]:
     models: dict[str, Classifier | str] = {}
     for nose in config.noses:
         is_installed = (path := _path(config, nose)).exists()
+        if not (is_installed or config.top.allow_simulated_models):
+            models[nose] = NO_MODEL
+            continue
         try:
             model = Classifier.load(path if is_installed else SIMULATED_MOULD_MODEL)
             _check(model, path, config, nose)

@@ -32,12 +32,16 @@ class Pocket:
     mould_share: float = MOULD_START_SHARE
     food_share: float = 1.0
 
+    @property
+    def appetite(self) -> float:
+        """Full until the last quarter of the food."""
+        return min(1.0, 4 * self.food_share)
+
     def heating_k_a_day(self, temp_c: float) -> float:
         vigour = 2 ** ((temp_c - 25) / DOUBLING_K) / (
             1 + np.exp((temp_c - HALF_DEAD_C) / DYING_OVER_K)
         )
-        appetite = min(1.0, 4 * self.food_share)
-        return float(HEATING_K_A_DAY_AT_25_C * vigour * self.mould_share * appetite)
+        return float(HEATING_K_A_DAY_AT_25_C * vigour * self.mould_share * self.appetite)
 
     def live(self, temp_c: float, days: float) -> float:
         """Returns the warming in K at its centre."""
@@ -72,7 +76,7 @@ class Bulk:
     def mould_odour(self) -> float:
         """From 0 to 1. It comes well before the heat, and fades as the pocket burns out."""
         pocket = self._pocket
-        return pocket.mould_share**2 * min(1.0, 4 * pocket.food_share) if pocket else 0.0
+        return pocket.mould_share**2 * pocket.appetite if pocket else 0.0
 
     def advance(self, elapsed_s: float) -> None:
         while self._elapsed_s + STEP_S <= elapsed_s:

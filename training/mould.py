@@ -8,7 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from granaryd.daemon.errors import InputError, suggest
-from granaryd.daemon.mould import UNFAMILIAR
+from granaryd.daemon.mould import label_of
 from granaryd.daemon.nose.features import FEATURE_NAMES, FEATURES_VERSION
 from granaryd.models_onnx.model import MouldCard, MouldModel, Score
 from granaryd.training.pnn import export, fit_pnn, group_folds
@@ -37,8 +37,7 @@ def train_mould(sniffs: SniffSet, spoiled: Sequence[str], progress: Progress) ->
         # The exported graph is scored, so the figure belongs to what will run.
         results = MouldModel(export(pnn, card)).run(sniffs.features[test])
         for row, shares, strangeness in zip(test, *results, strict=True):
-            verdict = card.labels[shares.argmax()] if strangeness <= 1 else UNFAMILIAR
-            held_out[sniffs.labels[row], verdict] += 1
+            held_out[sniffs.labels[row], label_of(card, shares, strangeness)] += 1
     score = Score(
         accuracy=sum(held_out[label, label] for label in card.labels) / len(classes),
         guessing_accuracy=float(np.bincount(classes).max() / len(classes)),

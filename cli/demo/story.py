@@ -28,7 +28,7 @@ class Story:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.bins = {name: BinStory() for name in config.bins}
-        self.news: deque[Line] = deque(maxlen=LINES_KEPT)  # everything but the sweeps
+        self.news: deque[Line] = deque(maxlen=LINES_KEPT)  # verdicts and alerts
         self.messages = 0
         self.day = 0.0
         self.tell: Callable[[Line], None] = lambda _: None

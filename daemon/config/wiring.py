@@ -72,9 +72,9 @@ class _Wiring:
             raise InputError(
                 self._path, f"nose.{name}.load_kohm", problem, "Give each channel one load."
             )
-        self._check_outputs(nose.purge, name, nose.baseline_s, f"nose.{name}.purge")
-        self._check_outputs(nose.purge, name, nose.purge_s, f"nose.{name}.purge")
-        self._claim(frozenset(nose.purge), "this set of outputs", self._path, f"nose.{name}.purge")
+        place = f"nose.{name}.purge"
+        self._check_outputs(nose.purge, name, max(nose.baseline_s, nose.purge_s), place)
+        self._claim(frozenset(nose.purge), "this set of outputs", self._path, place)
 
     def check_bin(self, name: str, section: BinSection) -> None:
         place = f"bin.{name}"

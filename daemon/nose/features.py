@@ -8,7 +8,7 @@ import numpy as np
 
 from granaryd.daemon.nose.sniff import Floats, Sniff
 
-# Models name the version that they were trained on: change it with any formula below.
+# Models name the version that they were trained on: change it with any formula behind a feature.
 FEATURES_VERSION = 1
 # The last four are 10, 30, 35 and 40 s into a sample of 40 s, and scale with its length.
 FEATURE_NAMES = ("initial", "peak", "mean", "stable", "at_10s", "at_30s", "at_35s", "at_40s")
@@ -19,19 +19,13 @@ STABLE_FROM_SHARE = 30 / 40
 SMOOTHING_SHARE = 1 / 40
 
 
-def baselines_log_kohm(sniff: Sniff) -> Floats:
-    """Each channel's clean-air level; NaN where it has none."""
-    logs = (sniff.baseline.log_kohm(channel)[1] for channel in range(len(sniff.channels)))
-    return np.array([np.median(values) if len(values) else np.nan for values in logs])
-
-
 def sniff_features(sniff: Sniff) -> Floats:
     """A row of FEATURE_NAMES for each channel; NaN for a channel with nothing usable."""
     times_s = sniff.sample.times_s
     shares = np.linspace(0, 1, len(times_s))
     grid_s = times_s[0] + shares * (times_s[-1] - times_s[0])
     features = np.full((len(sniff.channels), len(FEATURE_NAMES)), np.nan)
-    for channel, baseline in enumerate(baselines_log_kohm(sniff)):
+    for channel, baseline in enumerate(sniff.baselines_log_kohm):
         read_at_s, logs = sniff.sample.log_kohm(channel)
         if len(logs):
             response = _smooth(baseline - np.interp(grid_s, read_at_s, logs))

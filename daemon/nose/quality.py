@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.nose.features import PEAK, STABLE, baselines_log_kohm
+from granaryd.daemon.nose.features import PEAK, STABLE
 from granaryd.daemon.nose.sniff import Curve, Floats, Sniff
 
 MOST_RAILED_SHARE = 0.01
@@ -48,7 +48,7 @@ class Precedent:
 
     @classmethod
     def of(cls, sniff: Sniff, features: Floats) -> "Precedent":
-        return cls(baselines_log_kohm(sniff), features[:, PEAK])
+        return cls(sniff.baselines_log_kohm, features[:, PEAK])
 
 
 def find_problems(
@@ -118,7 +118,7 @@ def _is_drifting(sniff: Sniff, features: Floats) -> bool:
 
 def _has_residue(sniff: Sniff, precedent: Precedent) -> bool:
     peaks = precedent.peaks
-    residues = np.sign(peaks) * (precedent.baselines_log_kohm - baselines_log_kohm(sniff))
+    residues = np.sign(peaks) * (precedent.baselines_log_kohm - sniff.baselines_log_kohm)
     left = residues > np.maximum(LEAST_RESIDUE, MOST_RESIDUE_SHARE * np.abs(peaks))
     responded = np.abs(peaks) > LEAST_RESIDUE
     return bool(2 * left[responded].sum() > responded.sum())

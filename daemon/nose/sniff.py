@@ -48,6 +48,12 @@ class Sniff:
     baseline: Curve
     sample: Curve
 
+    @cached_property
+    def baselines_log_kohm(self) -> Floats:
+        """Each channel's clean-air level; NaN where it has none."""
+        logs = (self.baseline.log_kohm(channel)[1] for channel in range(len(self.channels)))
+        return np.array([np.median(values) if len(values) else np.nan for values in logs])
+
     def select(self, channels: Sequence[str]) -> "Sniff":
         columns = [self.channels.index(channel) for channel in channels]
         curves = (Curve(c.times_s, c.kohm[:, columns]) for c in (self.baseline, self.sample))
