@@ -6,6 +6,7 @@ from functools import partial
 from granaryd.daemon.alerts import fault_rules, grain_rules
 from granaryd.daemon.alerts.book import SEVERITIES, AlertBook, Subject, alert_payload
 from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.mould import UNFAMILIAR, Classifier
 from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
 from granaryd.daemon.sniffing import Assessment, Assessor
@@ -29,6 +30,7 @@ class Monitor:
     ) -> None:
         self._config = config
         self._book = AlertBook(memory, config.top.repeat_critical_every_s, new_id)
+        self._learnt = Learnt(memory)
         self._assessors = {
             name: Assessor(nose, models[name]) for name, nose in config.noses.items()
         }
@@ -63,6 +65,7 @@ class Monitor:
                 topics.add(f"{name}/prediction/mould")
         update = Update(retained={topic: None for topic in retained_topics if topic not in topics})
         self._book.resume(members, now, update)
+        self._learnt.keep(config.bins, update)
         return update
 
     def inherit_sniffs(self, earlier: "Monitor") -> None:
@@ -182,7 +185,7 @@ class Monitor:
     def _state(self, name: str) -> Payload:
         section, sweep = self._config.bins[name], self._sweeps[name]
         alerts = [alert for _, alert in self._book.open_alerts() if name in alert.finding.bins]
-        severities = [alert.finding.severity for alert in alerts]
+        severities = [alert.severity for alert in alerts]
         summary, sniff = sweep.summary(), self._sniffs.get(name)
         mould = sniff.verdict.value if sniff else None
         is_unsure = (

@@ -14,11 +14,17 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.nose.sniff import Curve
 from granaryd.daemon.records import Event, Payload, Update
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FILE_NAME = "store.sqlite"
 SCHEMA = Path(__file__).with_name("store.sql")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 BUSY_TIMEOUT_S = 1.0
+FROM_FORMAT_1 = """
+    ALTER TABLE memory RENAME TO memory_1;
+    CREATE TABLE memory (key TEXT PRIMARY KEY, saved BLOB NOT NULL);
+    INSERT INTO memory SELECT key, json FROM memory_1;
+    DROP TABLE memory_1;
+"""
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +77,7 @@ class Store:
         return True
 
     def memory(self) -> dict[str, bytes]:
-        known = dict(self._db.execute("SELECT key, json FROM memory")) | self._unsaved.memory
+        known = dict(self._db.execute("SELECT key, saved FROM memory")) | self._unsaved.memory
         return {key: saved for key, saved in known.items() if saved is not None}
 
     def retained(self) -> dict[str, bytes]:
@@ -163,6 +169,8 @@ def _open(path: Path) -> sqlite3.Connection:
             f"INSERT INTO stream VALUES ('{uuid.uuid4().hex}');"
             f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
         )
+    elif version == 1:
+        db.executescript(f"BEGIN; {FROM_FORMAT_1} PRAGMA user_version = 2; COMMIT;")
     return db
 
 

@@ -37,5 +37,6 @@ CREATE TABLE outbox (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, payload BLOB 
 -- An empty payload waits here until the broker confirms that the topic is emptied.
 CREATE TABLE retained (topic TEXT PRIMARY KEY, payload BLOB NOT NULL) WITHOUT ROWID;
 
--- What the monitor must recall after a restart.
-CREATE TABLE memory (key TEXT PRIMARY KEY, json BLOB NOT NULL) WITHOUT ROWID;
+-- What the monitor must recall after a restart: "<bin>/<kind>/<part>" is an alert's JSON, and
+-- ":<bin>/<name>" is what a watcher has learnt. Those are large, so keys are indexed apart.
+CREATE TABLE memory (key TEXT PRIMARY KEY, saved BLOB NOT NULL);

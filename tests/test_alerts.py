@@ -1,6 +1,5 @@
 """Timelines through the monitor and its store: readings in, alerts and silence out."""
 
-import itertools
 import json
 import sqlite3
 
@@ -9,70 +8,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from granaryd.daemon.config.load import load_config
-from granaryd.daemon.monitor import Monitor
-from granaryd.daemon.mould import Classifier
-from granaryd.daemon.records import Moment
-from granaryd.daemon.store import Store
-from granaryd.daemon.wire.protocol import Phase, Recorded, Swept
+from granaryd.daemon.wire.protocol import Recorded
 from granaryd.drivers.readings import Fault
-from rig.site import smell
+from rig.timeline import Timeline
 
-GONE, DOWN = Fault.NO_SENSOR, Fault.BUS_DOWN
-
-
-class Timeline:
-    """Each step takes ten minutes and returns its alerts as "kind state" words."""
-
-    def __init__(self, site, toy):
-        self.site, self.alerts, self.time_s = site, [], 0.0
-        self._model = Classifier.load(toy.model)
-        self._ids = (f"id{number}" for number in itertools.count())
-        (site.folder / "state").mkdir()
-        self.restart()
-
-    def restart(self):
-        self.config = load_config(self.site.write())
-        self.store = Store(self.config)
-        memory, models = self.store.memory(), {"main": self._model}
-        self.monitor = Monitor(self.config, models, memory, self._ids.__next__)
-        return self._commit(self.monitor.resume(self.store.retained(), self._now()))
-
-    def sweep(self, bin_name="north", why_down=None, **readings):
-        normal = dict.fromkeys(self.config.layouts[bin_name], DOWN if why_down else 20.0)
-        swept = Swept(bin_name, normal | readings, {"cables": why_down})
-        return self._commit(self.monitor.sweep(swept, self._now()))
-
-    def series(self, *readings):
-        """What each reading of sensor A brings."""
-        return [" ".join(self.sweep(A=reading)) for reading in readings]
-
-    def sniff(self, responses, bin_name="north", gain=1):
-        phases, kohm = [], smell(responses)
-        for times_s in (np.arange(-20, 0) / 20, np.arange(40) / 20):
-            volts = 50 / (10 + gain * np.array([kohm(each) for each in times_s]))
-            phases.append(Phase(times_s.tobytes(), volts.tobytes(), len(times_s), 0, 0.0))
-        return self.record(Recorded("main", bin_name, tuple(phases)))
-
-    def record(self, recorded):
-        return self._commit(self.monitor.sniff(recorded, self._now()))
-
-    def acknowledge(self):
-        return self._commit(self.monitor.acknowledge(self.alerts[-1]["id"], self._now())[1])
-
-    def retained(self, start):
-        found = self.store.retained().items()
-        return [json.loads(each) for topic, each in found if each and topic.startswith(start)]
-
-    def _now(self):
-        self.time_s += 600
-        return Moment(self.time_s, 1.8e9 + self.time_s, True)
-
-    def _commit(self, update):
-        assert self.store.commit(update)
-        alerts = [event.payload for event in update.events if event.kind == "alert"]
-        self.alerts += alerts
-        return [f"{each['kind']} {each['state']}" for each in alerts]
+GONE = Fault.NO_SENSOR
 
 
 @pytest.fixture

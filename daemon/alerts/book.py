@@ -7,12 +7,19 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from granaryd.daemon.alerts import agreement
 from granaryd.daemon.alerts.latch import Latches
+from granaryd.daemon.learnt import is_learnt
 from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
 
 Severity = Literal["info", "warning", "critical"]
 State = Literal["raised", "escalated", "repeated", "acknowledged", "cleared"]
 SEVERITIES: tuple[Severity, ...] = ("info", "warning", "critical")
+ONE_STEP_UP: dict[Severity, Severity] = {
+    "info": "warning",
+    "warning": "critical",
+    "critical": "critical",
+}
 NO_LONGER_WATCHED = "No longer watched: this has been renamed or removed from the config."
 
 
@@ -46,10 +53,17 @@ class Alert(Struct):
     changed: Moment
     state: State = "raised"
     acknowledged: bool = False
+    # Agreement is kept beside the rule's own finding, so that it cannot compound.
+    agreeing: dict[str, str] = {}
+    agreed_severity: Severity = "info"
+
+    @property
+    def severity(self) -> Severity:
+        return max(self.finding.severity, self.agreed_severity, key=SEVERITIES.index)
 
     @property
     def wants_attention(self) -> bool:
-        return self.finding.severity == "critical" and not self.acknowledged
+        return self.severity == "critical" and not self.acknowledged
 
 
 class Watch(Struct):
@@ -65,9 +79,10 @@ class AlertBook:
     ) -> None:
         self._repeat_every_s = repeat_every_s
         self._new_id = new_id
+        self._saved = {key: saved for key, saved in memory.items() if not is_learnt(key)}
         self._watches = {
-            Subject(*key.split("/")): msgspec.json.decode(saved, type=Watch)
-            for key, saved in memory.items()
+            Subject(*key.split("/", 2)): msgspec.json.decode(saved, type=Watch)
+            for key, saved in self._saved.items()
         }
 
     def open_alerts(self) -> Iterator[tuple[Subject, Alert]]:
@@ -87,14 +102,20 @@ class AlertBook:
         if isinstance(outcome, str):
             if alert:
                 alert.finding = replace(alert.finding, message=outcome, action="None.", evidence={})
-                watch.alert = None
+                alert.agreeing, watch.alert = {}, None
                 _announce(subject, alert, "cleared", now, update)
         elif alert is None:
             watch.alert = Alert(self._new_id(), outcome, now, now)
+            self._agree(subject, watch.alert)
             _announce(subject, watch.alert, "raised", now, update)
         else:
-            _follow(subject, alert, outcome, now, update)
+            self._follow(subject, alert, outcome, now, update)
         self._remember(subject, watch, update)
+        if watch.alert is not alert and subject.kind in agreement.FAMILIES:
+            for other, each in self.open_alerts():
+                if other.bin == subject.bin:
+                    self._follow(other, each, each.finding, now, update)
+                    self._remember(other, self._watches[other], update)
 
     def acknowledge(self, alert_id: str, now: Moment, update: Update) -> Payload | None:
         """None if no such alert is open. A second acknowledgement changes nothing."""
@@ -115,50 +136,77 @@ class AlertBook:
                 _announce(subject, alert, "repeated", now, update)
                 self._remember(subject, self._watches[subject], update)
 
+    def alert(self, subject: Subject) -> Alert | None:
+        return self._watches[subject].alert if subject in self._watches else None
+
     def is_open(self, subject: Subject) -> bool:
-        return subject in self._watches and self._watches[subject].alert is not None
+        return self.alert(subject) is not None
 
     def resume(
         self, members: Mapping[Subject, Collection[str]], now: Moment, update: Update
     ) -> None:
-        """After a restart: open alerts stand, unless what they watch has left the config."""
+        """After a restart: open alerts stand, unless what they watch has left the config.
+
+        A subject whose rule uses no latches is listed with no members.
+        """
         for subject, watch in list(self._watches.items()):
+            was_tripped = watch.latches.tripped()
             watch.latches.keep(members.get(subject, ()))
-            if not watch.latches.tripped():
+            if subject not in members or (was_tripped and not watch.latches.tripped()):
                 self.review(subject, lambda _: NO_LONGER_WATCHED, now, update)
         for subject, alert in self.open_alerts():
             update.retained[_active_topic(subject, alert)] = alert_payload(subject, alert)
 
+    def _follow(
+        self, subject: Subject, alert: Alert, finding: Finding, now: Moment, update: Update
+    ) -> None:
+        """Worse news needs a new acknowledgement. Other news only freshens the retained copy."""
+        before = replace(alert)
+        severity = max(before.finding.severity, finding.severity, key=SEVERITIES.index)
+        level = max(before.finding.level, finding.level)
+        alert.finding = replace(finding, severity=severity, level=level)
+        self._agree(subject, alert)
+        if (
+            (alert.severity, level) != (before.severity, before.finding.level)
+            or severity != before.finding.severity
+            or not set(before.finding.sensors).issuperset(finding.sensors)
+            or agreement.families(alert.agreeing) - agreement.families(before.agreeing)
+        ):
+            alert.acknowledged = False
+            _announce(subject, alert, "escalated", now, update)
+        elif alert != before:
+            update.retained[_active_topic(subject, alert)] = alert_payload(subject, alert)
+
+    def _agree(self, subject: Subject, alert: Alert) -> None:
+        if subject.kind in agreement.FAMILIES:
+            kinds = {each.id: at.kind for at, each in self.open_alerts() if at.bin == subject.bin}
+            alert.agreeing = agreement.agreeing(subject.kind, kinds)
+            if alert.agreeing:
+                alert.agreed_severity = ONE_STEP_UP[alert.finding.severity]
+
     def _remember(self, subject: Subject, watch: Watch, update: Update) -> None:
         if watch.alert or watch.latches.members:
             self._watches[subject] = watch
-            update.memory[subject.key] = msgspec.json.encode(watch)
+            if (saved := msgspec.json.encode(watch)) != self._saved.get(subject.key):
+                update.memory[subject.key] = self._saved[subject.key] = saved
         elif self._watches.pop(subject, None):
+            del self._saved[subject.key]
             update.memory[subject.key] = None
 
 
 def alert_payload(subject: Subject, alert: Alert) -> Payload:
+    told = replace(alert.finding, severity=alert.severity)
+    if alert.agreeing:
+        message = f"{told.message} {agreement.sentence(alert.agreeing)}"
+        evidence = told.evidence | agreement.evidence(alert.agreeing)
+        told = replace(told, message=message, evidence=evidence)
     return (
         bin_heading(subject.bin)
         | {"id": alert.id, "kind": subject.kind, "state": alert.state}
         | alert.changed.stamp()
-        | {key: value for key, value in asdict(alert.finding).items() if key != "level"}
+        | {key: value for key, value in asdict(told).items() if key != "level"}
         | {"acknowledged": alert.acknowledged, "raised_time": alert.raised.stamp()["time"]}
     )
-
-
-def _follow(subject: Subject, alert: Alert, finding: Finding, now: Moment, update: Update) -> None:
-    """Worse news needs a new acknowledgement. Other news only freshens the retained copy."""
-    before = alert.finding
-    severity = max(before.severity, finding.severity, key=SEVERITIES.index)
-    level = max(before.level, finding.level)
-    alert.finding = replace(finding, severity=severity, level=level)
-    is_worse = (severity, level) != (before.severity, before.level)
-    if is_worse or not set(before.sensors).issuperset(finding.sensors):
-        alert.acknowledged = False
-        _announce(subject, alert, "escalated", now, update)
-    elif alert.finding != before:
-        update.retained[_active_topic(subject, alert)] = alert_payload(subject, alert)
 
 
 def _announce(subject: Subject, alert: Alert, state: State, now: Moment, update: Update) -> None:
