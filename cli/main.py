@@ -15,6 +15,7 @@ from granaryd.cli.model import model
 from granaryd.cli.off import off
 from granaryd.cli.predict import predict
 from granaryd.cli.reload import reload
+from granaryd.cli.replay.command import replay
 from granaryd.cli.run import run
 from granaryd.cli.scan import scan
 from granaryd.cli.sim import sim
@@ -30,7 +31,7 @@ BAD_INPUT_STATUS = 2
         *(scan, init, map_sensors, check),
         *(run, status, reload, off, alert),
         *(train, predict, model),
-        *(demo, sim),
+        *(demo, replay, sim),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

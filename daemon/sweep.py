@@ -2,62 +2,73 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from statistics import fmean
+
+import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout
 from granaryd.daemon.records import Moment, Payload
-from granaryd.drivers.onewire.chips import POWER_ON_C
+from granaryd.daemon.screening.codes import Floats
+from granaryd.daemon.screening.screen import Screen
 from granaryd.drivers.readings import Fault, Reading
 
-POWER_ON_BELIEVED_FROM_C = 60.0
+DECIMALS = 2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class BinSweep:
     moment: Moment
+    # A spiking sensor is a fault here even between its spikes, when it does have a value.
     readings: dict[str, Reading]
     values: dict[str, float | None]
     temps_c: dict[str, float | None]
+    grain_c: Floats  # unrounded, in the layout's order, with NaN where `temps_c` has None
+    _faults: dict[str, Fault]
+    _others: dict[str, float | None]  # the air and the humidities
+    _screen: Screen
 
     @classmethod
     def screen(
         cls, readings: Mapping[str, Reading], layout: Layout, now: Moment, last: "BinSweep | None"
     ) -> "BinSweep":
-        """A DS18B20 gives exactly 85 °C after a brown-out. Only one that was hot is believed."""
-        screened = dict(readings)
-        for sensor in [*layout, *(key for key, unit in AIR_UNITS.items() if unit == "c")]:
-            if screened.get(sensor) == POWER_ON_C:
-                last_c = last.values.get(sensor) if last else None
-                if last_c is None or last_c < POWER_ON_BELIEVED_FROM_C:
-                    screened[sensor] = Fault.POWER_ON_VALUE
-        values = {
-            column: None if isinstance(reading, Fault) else round(reading, 2)
+        """It carries on the screening of `last`, so each sweep can be followed only once."""
+        screen = last._screen if last else Screen(layout)
+        grain_c, faults, spiking = screen.take(readings, now.monotonic_s)
+        screened = {**readings, **dict.fromkeys(spiking, Fault.SPIKING), **faults}
+        temps_c = dict(zip(layout, grain_c.round(DECIMALS).tolist(), strict=True))
+        temps_c |= dict.fromkeys(faults.keys() & layout.keys())
+        others = {
+            column: None if isinstance(reading, Fault) else round(reading, DECIMALS)
             for column, reading in screened.items()
+            if column not in layout
         }
-        return cls(now, screened, values, {sensor: values[sensor] for sensor in layout})
+        return cls(now, screened, temps_c | others, temps_c, grain_c, faults, others, screen)
 
     def faults(self) -> dict[str, str]:
-        return {name: each.value for name, each in self.readings.items() if isinstance(each, Fault)}
+        """The reason for each value that is None."""
+        return {column: fault.value for column, fault in self._faults.items()}
 
     def air(self) -> Payload:
-        return {key: self.values[key] for key in AIR_UNITS if key in self.values}
+        return {key: self._others[key] for key in AIR_UNITS if key in self._others}
 
     def payload(self) -> Payload:
         rh_pct = {
             column.removesuffix(HUMIDITY_SUFFIX): value
-            for column, value in self.values.items()
+            for column, value in self._others.items()
             if column.endswith(HUMIDITY_SUFFIX)
         }
         readings = {"temps_c": self.temps_c, "rh_pct": rh_pct, "faults": self.faults()}
         return self.moment.stamp() | readings | self.air()
 
     def summary(self) -> Payload:
-        live_c = {sensor: temp_c for sensor, temp_c in self.temps_c.items() if temp_c is not None}
-        return {
-            "sensors": len(self.temps_c),
-            "live_sensors": len(live_c),
-            "min_c": min(live_c.values(), default=None),
-            "mean_c": round(fmean(live_c.values()), 2) if live_c else None,
-            "max_c": max(live_c.values(), default=None),
-            "hottest": max(live_c, key=live_c.__getitem__, default=None),
-        } | self.air()
+        live = np.flatnonzero(~np.isnan(self.grain_c))
+        summary: Payload = {"sensors": len(self.temps_c), "live_sensors": len(live)}
+        if not len(live):
+            return summary | dict.fromkeys(("min_c", "mean_c", "max_c", "hottest")) | self.air()
+        live_c = self.grain_c[live].round(DECIMALS)
+        summary |= {
+            "min_c": float(live_c.min()),
+            "mean_c": round(float(live_c.mean()), DECIMALS),
+            "max_c": float(live_c.max()),
+            "hottest": list(self.temps_c)[live[live_c.argmax()]],
+        }
+        return summary | self.air()

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Mapping
 from enum import StrEnum
 from typing import Literal
 
@@ -20,9 +21,19 @@ class Fault(StrEnum):
     LINE_LOW = "line_low"
     NOT_READY = "not_ready"
     SELF_TEST = "self_test"
+    NOT_LOGGED = "not_logged"
+    FAULT_CODE = "fault_code"
+    SPIKING = "spiking"
+    STUCK = "stuck"
+    DRIFTING = "drifting"
 
 
 Reading = float | Fault
+
+
+def faults_among(readings: Mapping[str, Reading]) -> dict[str, Fault]:
+    # isinstance is several times slower, since an enum has a metaclass.
+    return {name: each for name, each in readings.items() if type(each) is Fault}
 
 
 class DeviceError(Exception):

@@ -4,12 +4,13 @@ A dead bus is one alert: what hangs on it is neither good nor bad while it is do
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 
 from granaryd.daemon.alerts.book import Finding
 from granaryd.daemon.alerts.latch import Latches
 from granaryd.daemon.nose.quality import Problem
 from granaryd.daemon.wire.protocol import Siren, Switched
-from granaryd.drivers.readings import Fault, Reading
+from granaryd.drivers.readings import Fault, Reading, faults_among
 
 FAULTS_TO_RAISE = 3
 BUS_FAULTS_TO_RAISE = 2
@@ -17,6 +18,7 @@ OUTPUT_FAULTS_TO_RAISE = 2
 BUS_CRITICAL_AFTER_S = 3600
 MOST_NAMED_IN_WORDS = 4
 SIREN = ":siren"  # a name that no nose can have
+NO_DOUBTS: Mapping[str, Fault] = MappingProxyType({})
 ADVICE = {
     Fault.NO_REPLY: ("does not reply", "the device's power, wiring, address and bus"),
     Fault.BAD_REPLY: ("is garbled", "the wiring, and that no two devices share an address"),
@@ -31,6 +33,17 @@ ADVICE = {
     Fault.LINE_LOW: ("reads all zeros", "the pull-up resistor, and for a short or a loose plug"),
     Fault.NOT_READY: ("gives no new reading", "the device's power, or replace it"),
     Fault.SELF_TEST: ("reports a fault of its own", "the device, and that it is within its range"),
+    Fault.NOT_LOGGED: ("is missing from the log", "the sensor, its cable and the logger"),
+    Fault.FAULT_CODE: ("gives a fault code", "the sensor and its cable for a break or a short"),
+    Fault.SPIKING: (
+        "keeps leaping and coming straight back",
+        "the cable for a loose joint, damp or interference",
+    ),
+    Fault.STUCK: ("is stuck at one value", "the sensor against a hand probe, or replace it"),
+    Fault.DRIFTING: (
+        "drifts away from its neighbours",
+        "that place with a hand probe, and replace the sensor if they disagree",
+    ),
 }
 
 
@@ -40,22 +53,31 @@ def name_some(names: Sequence[str], most: int) -> str:
 
 
 def sensor_fault(
-    bin_name: str, sources: Mapping[str, str], readings: Mapping[str, Reading], latches: Latches
+    bin_name: str,
+    sources: Mapping[str, str],
+    readings: Mapping[str, Reading],
+    latches: Latches,
+    doubts: Mapping[str, Fault] = NO_DOUBTS,
 ) -> Finding | str:
-    for column, reading in readings.items():
-        if not isinstance(reading, Fault):
-            latches.good(column)
-        elif reading is not Fault.BUS_DOWN:
-            latches.bad(column, reading.value, FAULTS_TO_RAISE)
+    """`doubts` are sensors that do give a number, but one that is not trusted."""
+    faults = {**doubts, **faults_among(readings)}
+    for column in (latches.members.keys() - faults.keys()) & readings.keys():
+        latches.good(column)
+    for column, fault in faults.items():
+        if fault is not Fault.BUS_DOWN:
+            latches.bad(column, fault.value, FAULTS_TO_RAISE)
     if not (tripped := latches.tripped()):
         return "Every sensor reads again."
     sensors = sorted(tripped, key=lambda sensor: -tripped[sensor].bad_run)
-    named = name_some(sensors, MOST_NAMED_IN_WORDS)
-    meaning, cure = ADVICE[Fault(str(tripped[sensors[0]].note))]
+    # The words start with the latest failure, which long-dead sensors would crowd out.
+    latest = sorted(tripped, key=lambda sensor: (tripped[sensor].good_run, tripped[sensor].bad_run))
+    meaning, cure = ADVICE[Fault(str(tripped[latest[0]].note))]
+    culprit = sources.get(latest[0]) or (latest[0] if len(latest) > 1 else "It")
     return Finding(
         severity="critical" if 2 * len(sensors) > len(readings) else "warning",
         sensors=sensors,
-        message=f"No reliable reading from {named}. {sources[sensors[0]]} {meaning}.",
+        message=f"No reliable reading from {name_some(latest, MOST_NAMED_IN_WORDS)}. "
+        f"{culprit} {meaning}.",
         action=f"Check {cure}. That place is not being watched.",
         evidence={"faults": {sensor: tripped[sensor].note for sensor in sensors}},
         bins=[bin_name],

@@ -22,8 +22,9 @@ def over_temperature(
     temps_c: Mapping[str, float | None],
     latches: Latches,
 ) -> Finding | str:
-    for sensor, temp_c in temps_c.items():
-        if temp_c is None:
+    hot = [sensor for sensor, temp_c in temps_c.items() if temp_c is not None and temp_c > limit_c]
+    for sensor in dict.fromkeys([*latches.members, *hot]):
+        if (temp_c := temps_c[sensor]) is None:
             # A fire can destroy the cable before a second reading confirms the first.
             if latches.is_suspect(sensor):
                 latches.bad(sensor, latches.members[sensor].note, HOT_SWEEPS_TO_RAISE)

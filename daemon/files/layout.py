@@ -13,8 +13,8 @@ PLACE_COLUMNS = ("x_m", "y_m", "depth_m")
 COLUMNS = ("sensor", *PLACE_COLUMNS, "source")
 
 
-def read_layout(path: Path) -> Layout:
-    table = read_table(path, COLUMNS)
+def read_layout(path: Path, *, needs_source: bool = True) -> Layout:
+    table = read_table(path, COLUMNS if needs_source else ("sensor", *PLACE_COLUMNS))
     x_m, y_m, depth_m = (table.numbers(key).tolist() for key in PLACE_COLUMNS)
     sources = [_source(cell) for cell in table.texts("source", required=False)]
     rh_sources = [_source(cell) for cell in table.texts("rh_source", required=False)]

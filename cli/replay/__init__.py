@@ -1,0 +1,1 @@
+"""`granaryd replay`: what would have been raised on a log."""

@@ -1,0 +1,57 @@
+"""Reads the files, runs the replay and shows what comes of it."""
+
+import os
+import sys
+from collections.abc import Iterable
+
+import click
+import msgspec
+from rich.console import Console
+from rich.progress import Progress
+
+from granaryd.cli.replay.coverage import Coverage
+from granaryd.cli.replay.history import History
+from granaryd.cli.replay.report import report, what_was_read
+from granaryd.cli.replay.request import Request
+from granaryd.daemon.files.layout import read_layout
+from granaryd.daemon.files.log import open_log
+from granaryd.daemon.records import Update
+from granaryd.daemon.replay import messages, replay_log
+
+
+def play(request: Request, as_json: bool) -> None:
+    try:
+        _play(request, as_json)
+    except BrokenPipeError:  # as after `| head`; Python would fail again on its last flush
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _play(request: Request, as_json: bool) -> None:
+    layout = read_layout(request.layout_path, needs_source=False)
+    progress = Progress(
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+        disable=not sys.stderr.isatty() or (as_json and sys.stdout.isatty()),
+    )
+    task = progress.add_task("Reading", total=None)
+    with progress, open_log(request.log_path, layout, request.zone, request.date_order) as log:
+        coverage, history = Coverage(request, layout, log), History()
+        updates = map(coverage.take, replay_log(log, layout, request.crop, request.limit_c))
+        progress.update(task, description="Replaying")
+        tracked = progress.track(updates, coverage.sweeps, task_id=task)
+        if as_json:
+            _print_messages(tracked)
+            lines = [*what_was_read(request, len(layout), coverage), *coverage.blind_spots()]
+        else:
+            history.follow(tracked)
+            lines = list(report(request, len(layout), coverage, history))
+    click.echo("\n".join(lines), err=as_json)
+
+
+def _print_messages(updates: Iterable[Update]) -> None:
+    """With the daemon's own encoder, which is also many times faster than the json module."""
+    for topic, payload in messages(updates):
+        line = msgspec.json.encode({"topic": topic, "payload": payload})
+        sys.stdout.buffer.write(msgspec.json.format(line, indent=0) + b"\n")
+    sys.stdout.buffer.flush()

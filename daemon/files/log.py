@@ -1,0 +1,135 @@
+"""A log: a time and a bin's readings in each row. All of it is checked before any is used."""
+
+import contextlib
+import itertools
+import sqlite3
+from collections.abc import Iterator
+from datetime import UTC, tzinfo
+from pathlib import Path
+
+import numpy as np
+
+from granaryd.daemon.config.schema import Layout
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.log_cells import CellReader
+from granaryd.daemon.files.log_columns import UTC_TIME_KEY, ColumnFinder
+from granaryd.daemon.files.log_spool import Entry, Spool
+from granaryd.daemon.files.log_times import DATE, DateOrder, date_orders, parse_time
+from granaryd.daemon.files.rows import Row, Sheet, TableFile, padded
+from granaryd.daemon.files.table import column_key, plain_text
+from granaryd.drivers.readings import Fault, Reading
+
+SUMMARY_WORDS = {"total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum"}
+# A last cell this many times smaller than the one above it has lost a digit.
+CUT_NUMBER_RATIO = 5
+
+
+@contextlib.contextmanager
+def open_log(
+    path: Path, layout: Layout, zone: tzinfo | None, order: DateOrder | None
+) -> Iterator["Log"]:
+    """`zone` is for times that name none, and None is the system's."""
+    try:
+        with contextlib.closing(Spool(path, zone)) as spool:
+            yield Log(path, layout, spool, order)
+    except sqlite3.OperationalError as error:
+        cure = "Set TMPDIR to a folder with room for 8 bytes a reading."
+        raise InputError(path, "", f"cannot be sorted on disk ({error})", cure) from error
+
+
+class Log:
+    def __init__(self, path: Path, layout: Layout, spool: Spool, order: DateOrder | None) -> None:
+        self.path, self.spool = path, spool
+        self._file, self._finder = TableFile(path), ColumnFinder(path, layout)
+        sheet = self._sheet()
+        self._width = len(sheet.headings)
+        self.columns = self._finder.columns(sheet)
+        self.absent = [sensor for sensor in layout if sensor not in self.columns.readings]
+        self.cells = CellReader(path, self.columns.readings, sheet.form.delimiter)
+        self.cut_line: int | None = None
+        self.remarks = self.first_remark_line = 0  # rows that are neither a sweep nor the header
+        self._load(sheet, order or self._date_order())
+        spool.finish()
+        if not spool.count:
+            place = f"line {sheet.header_line}"
+            raise InputError(path, place, "no row with a time under the header", "Add the rows.")
+
+    def sweeps(self) -> Iterator[tuple[float, dict[str, Reading]]]:
+        """Oldest first, each with its time in UTC."""
+        names, absent = list(self.columns.readings), dict.fromkeys(self.absent, Fault.NOT_LOGGED)
+        for utc_s, values in self.spool.rows():
+            cells = values.tolist()
+            for index in np.flatnonzero(~np.isfinite(values)).tolist():
+                cells[index] = Fault.FAULT_CODE if abs(cells[index]) > 0 else Fault.NOT_LOGGED
+            yield utc_s, dict(zip(names, cells, strict=True), **absent)
+
+    def _sheet(self) -> Sheet:
+        return self._file.sheet(self._finder.lacking, self._finder.cure)
+
+    def _time_text(self, row: list[str]) -> str:
+        row = padded(row, self._width)
+        text = plain_text(row[self.columns.time])
+        if self.columns.date is None or DATE.match(text.lower()):
+            return text
+        return f"{plain_text(row[self.columns.date]).removesuffix(' 00:00:00')} {text}".strip()
+
+    def _date_order(self) -> DateOrder:
+        orders, first = date_orders(self._time_text(row) for _, row in self._sheet().rows)
+        if len(orders) > 1 and first is not None:
+            line, row = next(itertools.islice(self._sheet().rows, first, None))
+            problem = f"no date shows which part of {self._time_text(row)!r} is the day"
+            cure = f"Give --date-order {' or '.join(orders)}, or write dates as 2026-01-31."
+            raise InputError(self.path, f"line {line}, time", problem, cure)
+        return orders[0]
+
+    def _load(self, sheet: Sheet, order: DateOrder) -> None:
+        keys = list(map(column_key, sheet.headings))
+        time_key = keys[self.columns.time]
+        for line, row in self._whole_rows(sheet):
+            text = self._time_text(row)
+            try:
+                time = parse_time(text, order)
+            except ValueError:
+                if column_key(row[self.columns.time]) != time_key:
+                    self._pass_remark(line, row, text)
+                elif row != sheet.headings:  # files that were joined repeat their header
+                    cure = "Replay each part by itself, or give them the same columns."
+                    raise InputError(self.path, f"line {line}", "another header", cure) from None
+                continue
+            if time_key == UTC_TIME_KEY:
+                time = time.replace(tzinfo=time.tzinfo or UTC)
+            self.spool.add(Entry(line, time, self.cells.values(line, row)))
+
+    def _pass_remark(self, line: int, row: list[str], text: str) -> None:
+        """Units, a note or a footer are passed over, but readings must have a time."""
+        is_summary = SUMMARY_WORDS.intersection(column_key(text.rstrip(":.")).split("_"))
+        codes = list(self.cells.text_codes)
+        if not is_summary and np.isfinite(self.cells.values(line, row)).any():
+            problem = f"{text!r} is not a date and time" if text else "empty"
+            cure = "Write it as 2026-01-31 14:30, with every date in the same order."
+            raise InputError(self.path, f"line {line}, time", problem, cure)
+        self.cells.text_codes = codes
+        self.remarks += 1
+        self.first_remark_line = self.first_remark_line or line
+
+    def _whole_rows(self, sheet: Sheet) -> Iterator[Row]:
+        """Without a last line that was cut short, as when a log is copied while it is written."""
+        above: list[str] = []
+        line, row = next(sheet.rows)
+        for following in sheet.rows:
+            yield line, padded(row, self._width)
+            above, (line, row) = row, following
+        if row[0][:1].isdigit() and _is_cut(row, above):
+            self.cut_line = line
+        else:
+            yield line, padded(row, self._width)
+
+
+def _is_cut(row: list[str], above: list[str]) -> bool:
+    if len(row) != len(above):
+        return len(row) < len(above)
+    last, last_above = row[-1].strip().lstrip("-"), above[-1].strip().lstrip("-")
+    whole_above = last_above.replace(",", ".").partition(".")[0]
+    if not (last.isdecimal() and whole_above.isdecimal()):
+        return False
+    return len(last) < len(whole_above) and CUT_NUMBER_RATIO * float(last) < float(whole_above)

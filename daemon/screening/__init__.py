@@ -1,0 +1,1 @@
+"""Tells temperatures from fault codes and spikes, without ever dropping a fire."""
