@@ -8,7 +8,7 @@ from granaryd.cli.replay.request import Request
 from granaryd.cli.replay.words import counted, duration, named
 from granaryd.daemon.config.schema import Layout
 from granaryd.daemon.files.log import Log
-from granaryd.daemon.records import Update
+from granaryd.daemon.records import Payload, Update
 from granaryd.daemon.replay import BIN
 
 GAP_PERIODS = 2.5
@@ -26,6 +26,7 @@ class Coverage:
         self._request, self._layout, self._log = request, layout, log
         self._faults: Counter[str] = Counter()  # by column
         self._too_warm_sweeps = 0
+        self.hottest: Payload | None = None  # the bin's state at its highest reading
         self.sweeps = log.spool.count
         self.first_utc_s, self.last_utc_s = log.spool.span_utc_s()
         self.period_s = log.spool.median_step_s()
@@ -40,6 +41,8 @@ class Coverage:
                 self._faults.update(event.payload["faults"].keys())
         state = update.retained[f"{BIN}/state"] or {}
         self._too_warm_sweeps += (state["mean_c"] or 0) > FAHRENHEIT_FROM
+        if state["hottest"] and (not self.hottest or state["max_c"] > self.hottest["max_c"]):
+            self.hottest = state
         return update
 
     @property

@@ -31,7 +31,7 @@ def report(request: Request, sensors: int, coverage: Coverage, history: History)
         if untold := history.untold_fault_changes:
             yield _paragraph(f"Not shown: {counted(untold, 'later change')}.")
     yield _heading("Summary")
-    yield from map(_paragraph, _summary(coverage, history))
+    yield from map(_paragraph, _summary(request, coverage, history))
     if history.open:
         yield _heading("Still open at the end of the log")
         for alert in history.open.values():
@@ -66,7 +66,7 @@ def what_was_read(request: Request, sensors: int, coverage: Coverage) -> Iterato
     yield from coverage.warnings()
 
 
-def _summary(coverage: Coverage, history: History) -> Iterator[str]:
+def _summary(request: Request, coverage: Coverage, history: History) -> Iterator[str]:
     grain = {kind: count for kind, count in history.raised.items() if not is_fault(kind)}
     if grain:
         kinds = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in grain.items())
@@ -78,6 +78,9 @@ def _summary(coverage: Coverage, history: History) -> Iterator[str]:
         )
     if not grain:
         yield "No alert about the grain came from what was read. A cable sees only grain near it."
+    if state := coverage.hottest:
+        when = request.local(state["time"])
+        yield f"Highest reading: {state['max_c']:.1f} °C, at {state['hottest']} on {when}."
     for fault in dict.fromkeys(history.faulty.values()):
         sensors = [sensor for sensor, its_fault in history.faulty.items() if its_fault == fault]
         words = fault.replace("_", " ")

@@ -89,7 +89,7 @@ class Log:
             text = self._time_text(row)
             try:
                 time = parse_time(text, order)
-            except ValueError:
+            except (ValueError, OverflowError):
                 if column_key(row[self.columns.time]) != time_key:
                     self._pass_remark(line, row, text)
                 elif row != sheet.headings:  # files that were joined repeat their header
@@ -119,7 +119,7 @@ class Log:
         for following in sheet.rows:
             yield line, padded(row, self._width)
             above, (line, row) = row, following
-        if row[0][:1].isdigit() and _is_cut(row, above):
+        if self._file.ends_mid_line and _is_cut(row, above):
             self.cut_line = line
         else:
             yield line, padded(row, self._width)

@@ -18,6 +18,8 @@ FAN_WORDS = dict.fromkeys(("on", "true", "yes", "y"), 1.0) | dict.fromkeys(
 )
 # A spreadsheet marks a number that was typed as text with an apostrophe.
 WITH_UNIT = re.compile(r"'?([-+]?[\d.,]+) ?(?:°? ?c|°|% ?(?:rh)?|ppm)?", re.IGNORECASE)
+BOOKKEEPERS_MINUS = re.compile(r"^\((\d*[.,]?\d+)\)$|^(\d*[.,]?\d+)-$")
+SPACE_FOR_THOUSANDS = re.compile(r"(?<=\d)[ '](?=\d{3}\b)")
 IN_DEGREES_F = re.compile(r"[-+]?\d+[.,]\d+ ?f", re.IGNORECASE)
 MOST_CODES_KEPT = 5
 
@@ -55,6 +57,7 @@ class CellReader:
         if FAHRENHEIT.search(text) or IN_DEGREES_F.fullmatch(text):
             raise InputError(self._path, f"line {line}, {name}", *IN_FAHRENHEIT)
         number = match[1] if (match := WITH_UNIT.fullmatch(text)) else text
+        number = SPACE_FOR_THOUSANDS.sub("", BOOKKEEPERS_MINUS.sub(r"-\1\2", number))
         try:
             return float(number.replace(",", "."))
         except ValueError:

@@ -36,6 +36,7 @@ class TableFile:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.ends_mid_line = False  # known once it has been read to its end
         self._content = None if path.is_file() else read_bytes(path)
 
     def sheet(self, lacking: Callable[[list[str]], list[str]], cure: str) -> Sheet:
@@ -77,7 +78,10 @@ class TableFile:
         with self._open() as file:
             content = gzip.GzipFile(fileobj=file) if self.path.suffix.lower() == ".gz" else file
             with io.TextIOWrapper(content, "utf-8-sig", newline="") as text:
-                yield from text
+                line = "\n"
+                for line in text:
+                    yield line
+                self.ends_mid_line = not line.endswith(("\n", "\r"))
 
     def _csv_rows(self, delimiter: str) -> Rows:
         lines, line = self._text_lines(), 1

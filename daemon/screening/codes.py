@@ -75,7 +75,7 @@ class Codes:
         return bool(
             abs(code_c - last_c) <= NEAR_CODE_K
             or (was_climbing and last_c < code_c <= MOST_GROWTH * last_c)
-            or withheld_c + CLIMB_K <= code_c <= withheld_c + NEAR_CODE_K  # as from 85 to 99
+            or withheld_c + CLIMB_K <= code_c <= MOST_GROWTH * withheld_c  # as from 85 to 99
         )
 
 
