@@ -7,7 +7,11 @@ from datetime import datetime
 import pytest
 
 from granaryd.daemon.alerts.fault_rules import ADVICE, sensor_fault
+from granaryd.daemon.alerts.grain_rules import over_temperature
 from granaryd.daemon.alerts.latch import Latches
+from granaryd.daemon.config.schema import Sensor
+from granaryd.daemon.records import Moment
+from granaryd.daemon.sweep import BinSweep
 from granaryd.drivers.readings import Fault
 from rig.replaying import DAY_S, HOUR_S, START, Replayer, log_text
 
@@ -78,6 +82,14 @@ def test_codes_in_the_air_columns(watch):
 def test_a_fire_is_raised_within_three_sweeps(watch, every_s, fire):
     raised, _ = watch(every_s, A=CALM + fire)
     assert raised["over_temperature"] < len(CALM) + 3
+
+
+def test_a_reading_that_was_taken_for_a_code_counts_once_the_heat_climbs_on():
+    layout, latches, sweep = {"A": Sensor(0, 0, 1, "", "", 2)}, Latches({}), None
+    for reading in (20.0, 85.0, Fault.NO_REPLY, 130.0):
+        sweep = BinSweep.screen({"A": reading}, layout, Moment(0, 0, True), sweep)
+        finding = over_temperature("north", layout, 40, sweep.temps_c, latches, sweep.confirmed)
+    assert (finding.severity, list(sweep.grain_c)) == ("critical", [130])
 
 
 def test_a_fire_is_published_all_the_way_up(watch):

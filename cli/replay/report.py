@@ -72,10 +72,7 @@ def _summary(request: Request, coverage: Coverage, history: History) -> Iterator
         kinds = ", ".join(f"{count} {kind.replace('_', ' ')}" for kind, count in grain.items())
         yield f"{counted(sum(grain.values()), 'alert')} about the grain: {kinds}."
     if coverage.is_thin:
-        yield (
-            "Too little was read to call the rest of the grain sound: the log is short, or much "
-            "of it is missing."
-        )
+        yield "Too little was read to call any grain sound: the log is short, or much is missing."
     if not grain:
         yield "No alert about the grain came from what was read. A cable sees only grain near it."
     if state := coverage.hottest:

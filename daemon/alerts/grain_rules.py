@@ -1,6 +1,6 @@
 """Alerts about the grain. Each rule observes, then gives a finding or the all-clear."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from granaryd.daemon.alerts.book import Finding
 from granaryd.daemon.alerts.latch import Latches
@@ -21,7 +21,9 @@ def over_temperature(
     limit_c: float,
     temps_c: Mapping[str, float | None],
     latches: Latches,
+    confirmed: Collection[str] = (),
 ) -> Finding | str:
+    """One hot reading is enough from a `confirmed` sensor, whose first was taken for a code."""
     hot = [sensor for sensor, temp_c in temps_c.items() if temp_c is not None and temp_c > limit_c]
     for sensor in dict.fromkeys([*latches.members, *hot]):
         if (temp_c := temps_c[sensor]) is None:
@@ -29,7 +31,7 @@ def over_temperature(
             if latches.is_suspect(sensor):
                 latches.bad(sensor, latches.members[sensor].note, HOT_SWEEPS_TO_RAISE)
         elif temp_c > limit_c - (COOL_BELOW_LIMIT_K if latches.is_tripped(sensor) else 0):
-            latches.bad(sensor, temp_c, HOT_SWEEPS_TO_RAISE)
+            latches.bad(sensor, temp_c, 1 if sensor in confirmed else HOT_SWEEPS_TO_RAISE)
         else:
             latches.good(sensor)
     if not (tripped := latches.tripped()):

@@ -17,6 +17,7 @@ class Screened(NamedTuple):
     grain_c: Floats  # in the layout's order, with NaN for what is not believed
     faults: dict[str, Fault]  # why each column has no believed reading
     spiking: list[str]  # these are believed only between their spikes
+    confirmed: list[str]  # these have climbed on from a reading that was taken for a code
 
 
 class Screen:
@@ -31,14 +32,15 @@ class Screen:
         names, faults = self._thermometers, faults_among(readings)
         numbers = {**readings, **dict.fromkeys(faults)}
         temps_c = np.array(list(map(numbers.get, names)), dtype=np.float64)  # None becomes NaN
-        has_waited = ~np.isnan(self._codes.withheld_c)
+        withheld_c = self._codes.withheld_c.copy()
         for index, fault in self._codes.screen(temps_c).items():
             faults[names[index]] = fault
-        for index in self._spikes.screen(temps_c, now_s, has_waited):
+        for index in self._spikes.screen(temps_c, now_s, has_waited=~np.isnan(withheld_c)):
             faults[names[index]], temps_c[index] = Fault.SPIKING, np.nan
         for column in [each for each in readings if each not in self._is_thermometer]:
             reading = readings[column]
             if not (isinstance(reading, Fault) or is_possible_air(column, reading)):
                 faults[column] = Fault.OUT_OF_RANGE
         spiking = [names[index] for index in self._spikes.spiking()]
-        return Screened(temps_c[: self._grain_count], faults, spiking)
+        confirmed = [names[index] for index in np.flatnonzero(temps_c > withheld_c)]
+        return Screened(temps_c[: self._grain_count], faults, spiking, confirmed)
