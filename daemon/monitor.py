@@ -6,6 +6,7 @@ from functools import partial
 from granaryd.daemon.alerts import fault_rules, grain_rules
 from granaryd.daemon.alerts.book import SEVERITIES, AlertBook, Subject, alert_payload
 from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.gas_watch import GasWatch
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.mould import UNFAMILIAR, Classifier
 from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
@@ -31,6 +32,7 @@ class Monitor:
         self._config = config
         self._book = AlertBook(memory, config.top.repeat_critical_every_s, new_id)
         self._learnt = Learnt(memory)
+        self._gas = {name: GasWatch(name, config, self._book, self._learnt) for name in config.bins}
         self._assessors = {
             name: Assessor(nose, models[name]) for name, nose in config.noses.items()
         }
@@ -57,6 +59,7 @@ class Monitor:
         for name, section in config.bins.items():
             members[Subject(name, "over_temperature")] = config.layouts[name]
             members[Subject(name, "sensor_fault")] = self._sources[name]
+            members |= self._gas[name].members()
             topics.add(f"{name}/state")
             if section.nose:
                 members[Subject(name, "mould")] = members[Subject(name, "unfamiliar_odour")] = [
@@ -66,6 +69,13 @@ class Monitor:
         update = Update(retained={topic: None for topic in retained_topics if topic not in topics})
         self._book.resume(members, now, update)
         self._learnt.keep(config.bins, update)
+        return update
+
+    def save(self) -> Update:
+        """Before a reload or a stop. At other times what is learnt is saved seldom."""
+        update = Update()
+        for watch in self._gas.values():
+            watch.save(update)
         return update
 
     def inherit_sniffs(self, earlier: "Monitor") -> None:
@@ -105,6 +115,7 @@ class Monitor:
             )
         for subject, rule in rules.items():
             self._book.review(subject, rule, now, update)
+        self._gas[name].sweep(sweep, update)
         self._book.repeat(now, update)
         return self._with_states(update, name)
 
@@ -128,6 +139,7 @@ class Monitor:
             review(Subject(name, "unfamiliar_odour"), rule)
         if verdict.spoiled is not None:
             review(Subject(name, "mould"), partial(grain_rules.mould, name, verdict))
+        self._gas[name].sniff(assessment, now, update)
         return self._with_states(update, name)
 
     def switch(self, switched: Switched, now: Moment) -> Update:

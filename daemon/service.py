@@ -109,6 +109,7 @@ class Service:
         notify("STOPPING=1")
         self._running = False
         self._close_wire()
+        self._store.commit(self._monitor.save())
         give_up_s = time.monotonic() + LAST_DELIVERY_S
         while self._publisher.is_sending and (left_s := give_up_s - time.monotonic()) > 0:
             if action := self._clock.wait(self._inbox, left_s, wire_is_idle=False):
@@ -151,6 +152,7 @@ class Service:
         else:
             self._close_wire()
             earlier = self._monitor
+            self._store.commit(earlier.save())
             self._adopt(config, self._schedule)
             self._monitor.inherit_sniffs(earlier)
             self._health.use(config)

@@ -37,6 +37,10 @@ class Timeline:
         self.monitor = Monitor(self.config, models, memory, self._ids.__next__)
         return self._commit(self.monitor.resume(self.store.retained(), self._now()))
 
+    def reload(self):
+        self._commit(self.monitor.save())
+        return self.restart()
+
     def sweep(self, bin_name="north", why_down=None, **readings):
         normal = dict.fromkeys(self.config.layouts[bin_name], DOWN if why_down else 20.0)
         swept = Swept(bin_name, normal | readings, {"cables": why_down})
