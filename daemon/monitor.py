@@ -7,6 +7,7 @@ from granaryd.daemon.alerts import fault_rules, grain_rules
 from granaryd.daemon.alerts.book import SEVERITIES, AlertBook, Subject, alert_payload
 from granaryd.daemon.config.schema import SYSTEM, Config
 from granaryd.daemon.gas_watch import GasWatch
+from granaryd.daemon.heat_watch import HeatWatch
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.mould import UNFAMILIAR, Classifier
 from granaryd.daemon.records import Event, Moment, Payload, Update, bin_heading
@@ -33,6 +34,11 @@ class Monitor:
         self._book = AlertBook(memory, config.top.repeat_critical_every_s, new_id)
         self._learnt = Learnt(memory)
         self._gas = {name: GasWatch(name, config, self._book, self._learnt) for name in config.bins}
+        self._heat = {
+            name: HeatWatch(name, layout, self._book, self._learnt)
+            for name, layout in config.layouts.items()
+            if layout
+        }
         self._assessors = {
             name: Assessor(nose, models[name]) for name, nose in config.noses.items()
         }
@@ -66,6 +72,8 @@ class Monitor:
                     name
                 ]
                 topics.add(f"{name}/prediction/mould")
+        for watch in self._heat.values():
+            members |= watch.members()
         update = Update(retained={topic: None for topic in retained_topics if topic not in topics})
         self._book.resume(members, now, update)
         self._learnt.keep(config.bins, update)
@@ -74,8 +82,10 @@ class Monitor:
     def save(self) -> Update:
         """Before a reload or a stop. At other times what is learnt is saved seldom."""
         update = Update()
-        for watch in self._gas.values():
-            watch.save(update)
+        for gas in self._gas.values():
+            gas.save(update)
+        for heat in self._heat.values():
+            heat.save(update)
         return update
 
     def inherit_sniffs(self, earlier: "Monitor") -> None:
@@ -101,12 +111,15 @@ class Monitor:
         if sweep.readings:
             payload = bin_heading(name) | sweep.payload()
             update.events.append(Event(name, "sweep", now, payload, values=sweep.values))
+        if heat := self._heat.get(name):
+            heat.sweep(sweep, update)
+        doubts = heat.doubts() if heat else {}
         rules = {
             Subject(name, "over_temperature"): partial(
-                grain_rules.over_temperature, name, layout, limit_c, sweep.temps_c
+                grain_rules.over_temperature, name, layout, limit_c, sweep.temps_c, sweep.confirmed
             ),
             Subject(name, "sensor_fault"): partial(
-                fault_rules.sensor_fault, name, self._sources[name], sweep.readings
+                fault_rules.sensor_fault, name, self._sources[name], sweep.readings, doubts
             ),
         }
         for bus, why_down in swept.buses.items():

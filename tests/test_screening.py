@@ -88,7 +88,7 @@ def test_a_reading_that_was_taken_for_a_code_counts_once_the_heat_climbs_on():
     layout, latches, sweep = {"A": Sensor(0, 0, 1, "", "", 2)}, Latches({}), None
     for reading in (20.0, 85.0, Fault.NO_REPLY, 130.0):
         sweep = BinSweep.screen({"A": reading}, layout, Moment(0, 0, True), sweep)
-        finding = over_temperature("north", layout, 40, sweep.temps_c, latches, sweep.confirmed)
+        finding = over_temperature("north", layout, 40, sweep.temps_c, sweep.confirmed, latches)
     assert (finding.severity, list(sweep.grain_c)) == ("critical", [130])
 
 
@@ -147,7 +147,7 @@ def test_a_doubt_raises_and_clears_like_a_fault():
     latches = Latches({})
 
     def observe(**doubts):
-        return [sensor_fault("north", {}, {"A": 20.0}, latches, doubts=doubts) for _ in range(3)]
+        return [sensor_fault("north", {}, {"A": 20.0}, doubts, latches) for _ in range(3)]
 
     finding = observe(A=Fault.STUCK)[-1]
     assert finding.message == "No reliable reading from A. It is stuck at one value."

@@ -4,7 +4,6 @@ A dead bus is one alert: what hangs on it is neither good nor bad while it is do
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
 
 from granaryd.daemon.alerts.book import Finding
 from granaryd.daemon.alerts.latch import Latches
@@ -18,7 +17,6 @@ OUTPUT_FAULTS_TO_RAISE = 2
 BUS_CRITICAL_AFTER_S = 3600
 MOST_NAMED_IN_WORDS = 4
 SIREN = ":siren"  # a name that no nose can have
-NO_DOUBTS: Mapping[str, Fault] = MappingProxyType({})
 ADVICE = {
     Fault.NO_REPLY: ("does not reply", "the device's power, wiring, address and bus"),
     Fault.BAD_REPLY: ("is garbled", "the wiring, and that no two devices share an address"),
@@ -56,8 +54,8 @@ def sensor_fault(
     bin_name: str,
     sources: Mapping[str, str],
     readings: Mapping[str, Reading],
+    doubts: Mapping[str, Fault],
     latches: Latches,
-    doubts: Mapping[str, Fault] = NO_DOUBTS,
 ) -> Finding | str:
     """`doubts` are sensors that do give a number, but one that is not trusted."""
     faults = {**doubts, **faults_among(readings)}

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from granaryd.daemon.alerts.book import Finding, Severity
+from granaryd.daemon.alerts.grain_rules import STAY_OUT
 from granaryd.daemon.grain.co2 import SEVERE_PPM, SOUND_PPM, SUSPECT_PPM, Level
 from granaryd.daemon.nose.odour import CHANGED_SCORE, STEADY_DAYS, Smell
 
 SCORE_STEP = 3  # each such factor escalates
-STAY_OUT = "Do not enter, and run no fan until you know that the grain is not burning."
 CO2_IS_LOW = "CO2 has stayed low for longer than a fan explains. Test the air before any entry."
 ODOUR_IS_USUAL = "The bin's air smells as it used to."
 ODOUR_IS_ACCEPTED = (

@@ -13,6 +13,7 @@ LEVEL_STEP_K = 5.0  # the first step above the limit is critical, and each escal
 SPOILED_SNIFFS_TO_RAISE = 1
 SPOILED_SNIFFS_TO_CRITICAL = 3
 UNFAMILIAR_SNIFFS_TO_RAISE = 2
+STAY_OUT = "Do not enter, and run no fan until you know that the grain is not burning."
 
 
 def over_temperature(
@@ -20,8 +21,8 @@ def over_temperature(
     layout: Layout,
     limit_c: float,
     temps_c: Mapping[str, float | None],
+    confirmed: Collection[str],
     latches: Latches,
-    confirmed: Collection[str] = (),
 ) -> Finding | str:
     """One hot reading is enough from a `confirmed` sensor, whose first was taken for a code."""
     hot = [sensor for sensor, temp_c in temps_c.items() if temp_c is not None and temp_c > limit_c]
@@ -53,8 +54,7 @@ def over_temperature(
         sensors=sensors,
         message=f"{worst} {reads} {known_c[worst]:.1f} °C at {place.depth_m:g} m deep; "
         f"the limit is {limit_c:g} °C.{others}",
-        action="Probe that place from outside the bin. Do not enter, and run no fan until you "
-        "know that the grain is not burning.",
+        action=f"Probe that place from outside the bin. {STAY_OUT}",
         evidence={
             "limit_c": limit_c,
             "temps_c": {sensor: temps_c[sensor] for sensor in sensors},

@@ -1,0 +1,81 @@
+"""Sensors that give numbers, but not the grain's."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from granaryd.daemon.grain.heat.departures import LEAST_TWINS, TWINS, Departure
+from granaryd.daemon.grain.heat.history import History
+from granaryd.daemon.grain.heat.places import Flags, Places
+
+LEAST_FLAT_ROWS = 3
+MOVED_K, MOVED_IN_STEPS = 1.5, 6
+# Where even the stillest sensors' means change on most days, a long flat run is no chance.
+HABIT_ROWS, LEAST_HABIT_READINGS = 60, 30
+STILL_SHARE, LEAST_HABIT = 0.1, 0.75
+MISSED_CHANGES = 10
+
+DRIFT_DAYS, DRIFT_K = 30, 1.0
+# How far the rate may have changed over those days, as a share of itself.
+STRAIGHT_WITHIN = 0.3
+APART_SHARE = 0.6
+SPED_UP_FOLD = 2.0
+WITNESS_WITHIN_M = 2.6
+
+
+def find_stuck(history: History, places: Places) -> Flags:
+    is_stuck = np.zeros(len(places), dtype=np.bool_)
+    is_flat = history.flat_rows >= LEAST_FLAT_ROWS
+    moved_k = max(MOVED_K, MOVED_IN_STEPS * history.step_k)
+    for rows in np.unique(history.flat_rows[is_flat]).astype(int).tolist():
+        sensors = np.flatnonzero(history.flat_rows == rows)
+        has_changed = np.abs(history.changes_k[1:]) > 1e-6
+        # The habit must hold both before the run and, among the others, during it.
+        samples = has_changed[:-rows][-HABIT_ROWS:], has_changed[-rows:, history.flat_rows < rows]
+        habits = [
+            np.quantile(each.mean(axis=0), STILL_SHARE)
+            for each in samples
+            if each.size >= LEAST_HABIT_READINGS
+        ]
+        habit = min(habits, default=0)
+        is_stuck[sensors] = habit >= LEAST_HABIT and habit * rows >= MISSED_CHANGES
+        for sensor in sensors.tolist():
+            layer = places.layer_of(places.depths_m[sensor])
+            others = np.union1d(places.neighbours[sensor], layer[layer != sensor])
+            others = others[history.is_live[others]]
+            if len(others) >= 2:
+                spans_k = np.ptp(history.changes_k[-rows:, others].cumsum(axis=0), axis=0)
+                is_stuck[sensor] |= np.quantile(spans_k, STILL_SHARE) >= moved_k
+    return is_stuck
+
+
+def drift_k_day(
+    name: str, departures: Mapping[str, Departure], history: History, places: Places
+) -> float:
+    """0 if it does not drift. Heat speeds up or slows down, and spreads. Drift does neither."""
+    own, sensor = departures[name], places.index[name]
+    is_young = own.trail[-1][0] - own.trail[1][0] < DRIFT_DAYS
+    if not own.drift_k_day and (is_young or abs(own.excess_k) < DRIFT_K):
+        return 0.0
+    near = [each for each in places.within(sensor, WITNESS_WITHIN_M).tolist() if each != sensor]
+    others = (departures.get(places.names[each]) for each in near)
+    if any(other and other.is_warm == own.is_warm for other in others):
+        return 0.0
+    if own.drift_k_day:
+        has_sped_up = own.rate_k_day(DRIFT_DAYS / 2) > SPED_UP_FOLD * own.drift_k_day > 0
+        return 0.0 if has_sped_up else own.drift_k_day
+    days, excess_k = np.transpose(own.since(DRIFT_DAYS))
+    if len(days) < 4 or not history.is_live[near].any():
+        return 0.0
+    bend, rate_k_day, _ = np.polyfit(days - days.mean(), excess_k, 2)
+    if (
+        abs(2 * bend * np.ptp(days)) > STRAIGHT_WITHIN * abs(rate_k_day)
+        or rate_k_day * own.excess_k <= 0
+    ):
+        return 0.0
+    # It must also part from every sensor that is placed like it, or from both of those beside it.
+    alike = [places.index[each] for each in own.twins[:TWINS] if each in places.index]
+    witnesses = alike if len(alike) >= LEAST_TWINS else near
+    moves_k = history.changes_k[history.days > days[0]].sum(axis=0)
+    apart_shares = (moves_k[sensor] - moves_k[witnesses]) / (rate_k_day * np.ptp(days))
+    return float(rate_k_day) if len(witnesses) > 1 and apart_shares.min() >= APART_SHARE else 0.0

@@ -1,0 +1,112 @@
+"""Gathers warm sensors into spots, and says when a spot is over."""
+
+import numpy as np
+from msgspec import Struct
+
+from granaryd.daemon.grain.heat import doubts
+from granaryd.daemon.grain.heat.departures import Departure
+from granaryd.daemon.grain.heat.history import History
+from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+
+# A little more than the usual spacing of cables, so that one spot between two is one alert.
+LINK_M = 5.5
+SPLIT_K = 0.5
+TAINT_M = 3.0
+GONE_SHARE, LEAST_GONE_K, MOST_GONE_K = 0.3, 0.1, 1.5
+GONE_DAYS = 7
+SLIGHT_K, EVIDENT_SCORE, FADED_DAYS = 1.5, 3.0, 14
+COLD_FOLLOWED_DAYS = 90
+
+
+class Spot(Struct):
+    sensors: list[str]
+
+
+class Spots(Struct):
+    departures: dict[str, Departure] = {}  # by sensor, warm or cold
+    open: dict[int, Spot] = {}
+    count: int = 0
+
+    def taints(self, places: Places) -> Flags:
+        """Sensors that a departure may have reached, and that so cannot show what is normal."""
+        is_tainted = np.zeros(len(places), dtype=np.bool_)
+        for name, each in self.departures.items():
+            if each.drift_k_day or each.is_warm:
+                reach_m = 0 if each.drift_k_day else TAINT_M
+                is_tainted[places.within(places.index[name], reach_m)] = True
+        return is_tainted
+
+    def add(self, name: str, departure: Departure, places: Places) -> None:
+        self.departures[name] = departure
+        if not departure.is_warm:
+            return
+        distances_m = places.distances_m(places.index[name])
+        reaches = [
+            (distances_m[places.index[other]], number)
+            for number, spot in self.open.items()
+            for other in spot.sensors
+        ]
+        distance_m, number = min(reaches, default=(np.inf, 0))
+        if distance_m <= LINK_M:
+            self.open[number].sensors.append(name)
+        else:
+            self._begin([name])
+
+    def follow(self, changes_k: Floats, history: History, places: Places, is_sound: Flags) -> None:
+        for name, each in self.departures.items():
+            each.follow(places.index[name], changes_k, history, places, is_sound)
+        for name, each in list(self.departures.items()):
+            each.drift_k_day = doubts.drift_k_day(name, self.departures, history, places)
+            if _is_over(each):
+                self.forget(name)
+                history.unsettled_day[places.index[name]] = history.rows[-1].day  # or it would flap
+        for spot in list(self.open.values()):
+            spot.sensors.sort(key=lambda name: -self.departures[name].excess_k)
+        self._split(places)
+
+    def weigh(self, scores: Floats, history: History, places: Places) -> None:
+        """What a silent sensor cannot show does not count against it."""
+        for name, each in self.departures.items():
+            sensor = places.index[name]
+            score = scores[:, sensor].max() if each.is_warm else -scores[:, sensor].min()
+            if score >= EVIDENT_SCORE or history.missing_rows[sensor] > 1:
+                each.evident_day = history.rows[-1].day
+
+    def forget(self, name: str) -> None:
+        del self.departures[name]
+        for number, spot in list(self.open.items()):
+            if name in spot.sensors:
+                spot.sensors.remove(name)
+                if not spot.sensors:
+                    del self.open[number]
+
+    def _begin(self, sensors: list[str]) -> None:
+        self.count += 1
+        self.open[self.count] = Spot(sensors)
+
+    def _split(self, places: Places) -> None:
+        """A sensor with no warmer one near it is no fringe, but the heart of another spot."""
+        members = [(name, spot) for spot in self.open.values() for name in spot.sensors]
+        is_reached = np.zeros(len(places), dtype=np.bool_)
+        for name, spot in sorted(members, key=lambda each: -self.departures[each[0]].excess_k):
+            sensor, is_warm_enough = places.index[name], self.departures[name].excess_k > SPLIT_K
+            if name != spot.sensors[0] and is_warm_enough and not is_reached[sensor]:
+                old_m = places.distances_m(places.index[spot.sensors[0]])
+                is_nearer = places.distances_m(sensor) < old_m
+                self._begin([each for each in spot.sensors if is_nearer[places.index[each]]])
+                spot.sensors = [each for each in spot.sensors if not is_nearer[places.index[each]]]
+                return
+            is_reached[places.within(sensor, LINK_M)] = True
+
+
+def _is_over(departure: Departure) -> bool:
+    """Only readings lengthen a trail, so a dead sensor's departure is never over."""
+    way = 1 if departure.is_warm else -1
+    gone_k = min(max(GONE_SHARE * departure.peak_k, LEAST_GONE_K), MOST_GONE_K)
+    if all(way * excess_k < gone_k for _, excess_k in departure.since(GONE_DAYS)):
+        return True
+    if not (departure.is_warm or departure.drift_k_day) and departure.age_days > COLD_FOLLOWED_DAYS:
+        return True
+    is_plain = way * departure.above_twins_k < SLIGHT_K and way * departure.rate_k_day() <= 0
+    is_slight = (is_plain or abs(departure.excess_k) < SLIGHT_K) and not departure.drift_k_day
+    return is_slight and departure.trail[-1][0] - departure.evident_day >= FADED_DAYS

@@ -1,0 +1,103 @@
+"""Which sensors have left the course of sound grain, beyond doubt."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple, Self
+
+import numpy as np
+from msgspec import Struct
+
+from granaryd.daemon.grain.heat.evidence import AGES_DAYS, FULL_VOICE_PEERS, POWERS, Evidence
+from granaryd.daemon.grain.heat.history import History
+from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+
+ALERT_SCORE = 4.85
+SUSPECT_SCORE = 4.5
+SUSPECT_DAYS = 20
+LEAST_EXCESS_K = 0.1
+LEAST_EXCESS_IN_STEPS = 1.5
+SUPPORT_FROM_SCORE = 1.0
+SUPPORT_SHARE = 0.5
+# Levelling off, and what follows a fan or a load, are easily taken for a rise.
+NOT_RISING_PENALTY = 2.0
+UNSETTLED_PENALTY = 1.5
+SETTLES_IN_DAYS = 15
+SPARSE_BONUS = 0.35
+UNCOVERED_PENALTY = 2.0
+MOST_HIDDEN_K = 2.0
+STRAIGHT_PENALTY = 0.5
+FEW_PEERS_PENALTY = 0.6
+# Grain cannot cool by itself, so lone dips measure how far a store's readings wander.
+DIP_SCORE = 3.5
+DIP_AGES = 2
+USUAL_DIP_RATE = 2e-4  # for each sensor and day
+DIP_PRIOR_SENSOR_DAYS = 2000
+DIP_MEMORY_ROWS = 240
+DIP_QUIET_DAYS = 100
+PENALTY_A_FOLD = 0.9
+MOST_DIP_PENALTY = 2.0
+DIP_PENALTY_SHARES = np.interp(AGES_DAYS * 2 / POWERS, (10, 36), (1, 0.35))[:, None]
+
+
+class Sign(NamedTuple):
+    """A sensor that has left its course: upwards, or downwards if the excess is negative."""
+
+    sensor: int
+    excess_k: float
+    age_days: float
+
+
+class Judge(Struct):
+    suspect_day: Floats
+    dips: float = 0.0
+    sensor_days: float = 0.0
+
+    @classmethod
+    def start(cls, count: int) -> Self:
+        return cls(np.full(count, -np.inf))
+
+    @property
+    def restlessness(self) -> float:
+        """What this store's dips add to the score that a young rise needs."""
+        usual_dips = USUAL_DIP_RATE * (self.sensor_days + DIP_PRIOR_SENSOR_DAYS)
+        folds = math.log((self.dips + USUAL_DIP_RATE * DIP_PRIOR_SENSOR_DAYS) / usual_dips)
+        return min(max(PENALTY_A_FOLD * folds, 0), MOST_DIP_PENALTY)
+
+    def is_suspect(self, day: float) -> Flags:
+        return day - self.suspect_day <= SUSPECT_DAYS
+
+    def signs(self, evidence: Evidence, history: History, places: Places) -> Iterator[Sign]:
+        days = history.days
+        scores = evidence.scores * (history.is_live & (history.flat_rows < 2))
+        self.suspect_day[scores.max(axis=0) > SUSPECT_SCORE] = days[-1]
+        is_plain = history.is_live & (days[-1] - self.suspect_day > DIP_QUIET_DAYS)
+        kept = 1 - 1 / DIP_MEMORY_ROWS
+        self.dips = kept * self.dips + int(
+            (scores[:DIP_AGES, is_plain].min(axis=0, initial=0) < -DIP_SCORE).sum()
+        )
+        self.sensor_days = kept * self.sensor_days + int(is_plain.sum())
+
+        is_unsettled = days[-1] - history.unsettled_day < AGES_DAYS[:, None] + SETTLES_IN_DAYS
+        needed = (
+            ALERT_SCORE + self.restlessness * DIP_PENALTY_SHARES + UNSETTLED_PENALTY * is_unsettled
+        )
+        needed += FEW_PEERS_PENALTY * max(0, 1 - len(places) / FULL_VOICE_PEERS)
+        needed += STRAIGHT_PENALTY * (POWERS == 1)[:, None]
+        needed -= SPARSE_BONUS * math.log(max(history.period_days, 1))
+        needed += UNCOVERED_PENALTY * history.is_uncovered
+        is_lately = days[1:] > days[-1] - 0.4 * AGES_DAYS[:, None] + 0.5
+        lately_k = is_lately @ history.changes_k[1:]
+        least_k = max(LEAST_EXCESS_K, LEAST_EXCESS_IN_STEPS * history.step_k)
+        for way in (1, -1):
+            own = way * scores
+            support = np.minimum(own[:, places.neighbours].max(axis=2, initial=0), own)
+            margins = own + SUPPORT_SHARE * np.maximum(support - SUPPORT_FROM_SCORE, 0) - needed
+            margins -= NOT_RISING_PENALTY * (way * lately_k <= 0)
+            margins *= evidence.is_gradual & (way * evidence.excess_k > least_k)
+            for sensor in np.flatnonzero(margins.max(axis=0) > 0).tolist():
+                age = margins[:, sensor].argmax()
+                age_days = min(AGES_DAYS[age], days[-1] - days[0])
+                # After a sudden event the fitted size can be wild, but the sensor's own is not.
+                moved_k = way * history.changes_k[days > days[-1] - age_days, sensor].sum()
+                size_k = min(abs(evidence.excess_k[age, sensor]), max(moved_k, 0) + MOST_HIDDEN_K)
+                yield Sign(sensor, way * float(size_k), float(age_days))
