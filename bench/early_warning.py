@@ -2,7 +2,7 @@
 
 Only the depot's record is real, and the sources added to it are simulated: see heat_sources.py.
 A spot not found in 120 days counts as 120. In `cable`, a year is one cable's year.
-In `depot-sources`, alerts that the untouched record raises too are left out for both methods.
+With added sources, alerts that the untouched record raises too are left out for both methods.
 GRANARYD_DATA names the folder that holds seasons/ and depot/.
 """
 
@@ -20,7 +20,7 @@ from scoring import NEVER_DAYS, Alert, Score, not_among, on_sound_sensors, repla
 from warning_cases import CASES, DATA
 
 OURS, RULE = "granaryd", "the rule"
-NEEDING_DATA = ("seasons", "logger", "cable", "depot", "depot-sources")
+NEEDING_DATA = ("seasons", "logger", "cable", "depot", "depot-pockets", "depot-faint")
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def print_later_than_rule(outcomes):
 
 def run_case(case, pool, options):
     untouched = {}
-    if case == "depot-sources":
+    if case.startswith("depot-"):
         untouched, _ = raise_alerts(DATA / "depot", read_record(DATA / "depot"), options.rule_only)
     outcomes = list(pool.map(partial(judge, options.rule_only, untouched), CASES[case]()))
     print(case)

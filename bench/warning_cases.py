@@ -9,7 +9,7 @@ import os
 from functools import partial
 from pathlib import Path
 
-from heat_sources import with_sources
+from heat_sources import faint_source_k, pocket_k, with_sources
 from records import DAY_S, nearest_cable, ordinary_logger, read_record, write_record
 
 from granaryd.sim.years import STORE_KINDS, Plan, simulate, write_year
@@ -70,9 +70,10 @@ def depot():
     return [("depot", partial(as_it_is, DATA / "depot"))]
 
 
-def depot_sources():
+def depot_with(source_k):
+    change = partial(with_sources, source_k)
     return [
-        (f"depot, seed {seed}", partial(altered, DATA / "depot", with_sources, seed))
+        (f"depot, seed {seed}", partial(altered, DATA / "depot", change, seed))
         for seed in range(FIRST_SEED, FIRST_SEED + DEPOT_RUNS)
     ]
 
@@ -126,7 +127,8 @@ CASES = {
     "logger": logger,
     "cable": cable,
     "depot": depot,
-    "depot-sources": depot_sources,
+    "depot-pockets": partial(depot_with, pocket_k),
+    "depot-faint": partial(depot_with, faint_source_k),
     "fresh": partial(mixed, FIRST_SEED),
     "slow": partial(mixed, FIRST_SEED + 100, spot="slow"),
     "farm": partial(mixed, FIRST_SEED + 200, stores=["farm"]),

@@ -46,7 +46,7 @@ def hot_spot(
     if worst.drift_k_day:
         sentences.append("The rise is so even and so lone that the sensor may be drifting.")
     return Finding(
-        severity="critical" if is_severe and not worst.drift_k_day else "warning",
+        severity="critical" if is_severe else "warning",
         level=bisect_right(ESCALATES_AT_K, worst.excess_k),
         sensors=sensors,
         message=" ".join(sentences),

@@ -77,6 +77,8 @@ class Detector(Struct):
         if self.surges.look(day, temps_c, air) and self.history:
             signs = self.surges.signs(places, self.history.is_uncovered, self.judge.restlessness)
             has_news |= self._note(list(signs), day, temps_c, places)
+        if has_news:
+            self.spots.split(day, places)
         return has_news
 
     def _close(self, mean: Day, places: Places) -> None:

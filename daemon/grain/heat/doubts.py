@@ -16,6 +16,7 @@ STILL_SHARE, LEAST_HABIT = 0.1, 0.75
 MISSED_CHANGES = 10
 
 DRIFT_DAYS, DRIFT_K = 30, 1.0
+FASTEST_WARM_DRIFT_K_DAY = 0.15
 # How far the rate may have changed over those days, as a share of itself.
 STRAIGHT_WITHIN = 0.3
 APART_SHARE = 0.6
@@ -59,7 +60,7 @@ def drift_k_day(
         return 0.0
     near = [each for each in places.within(sensor, WITNESS_WITHIN_M).tolist() if each != sensor]
     others = (departures.get(places.names[each]) for each in near)
-    if any(other and other.is_warm == own.is_warm for other in others):
+    if any(other and (other.is_warm or not own.is_warm) for other in others):
         return 0.0
     if own.drift_k_day:
         has_sped_up = own.rate_k_day(DRIFT_DAYS / 2) > SPED_UP_FOLD * own.drift_k_day > 0
@@ -68,10 +69,10 @@ def drift_k_day(
     if len(days) < 4 or not history.is_live[near].any():
         return 0.0
     bend, rate_k_day, _ = np.polyfit(days - days.mean(), excess_k, 2)
-    if (
-        abs(2 * bend * np.ptp(days)) > STRAIGHT_WITHIN * abs(rate_k_day)
-        or rate_k_day * own.excess_k <= 0
-    ):
+    is_bent = abs(2 * bend * np.ptp(days)) > STRAIGHT_WITHIN * abs(rate_k_day)
+    if is_bent or rate_k_day > FASTEST_WARM_DRIFT_K_DAY:
+        return 0.0
+    if not 1 / SPED_UP_FOLD < rate_k_day * own.age_days / own.excess_k < SPED_UP_FOLD:
         return 0.0
     # It must also part from every sensor that is placed like it, or from both of those beside it.
     alike = [places.index[each] for each in own.twins[:TWINS] if each in places.index]

@@ -9,18 +9,10 @@ from msgspec import Struct
 from granaryd.daemon.grain.heat import rods
 from granaryd.daemon.grain.heat.days import Day
 from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.rates import NOISE_UNTIL_KNOWN_K, Rates, stir_k
 
 KEPT_DAYS = 220
 RECENT_ROWS = 40
-LEAST_NOISE_K = 0.012
-NOISE_IN_STEPS = 0.2
-NOISE_UNTIL_KNOWN_K = 0.1
-QUIET_SHARE = 0.3  # of the sensors: these show the instruments' noise and little else
-ABRUPT_IN_USUAL_CHANGES = 4
-JUMP_IN_WOBBLES = 5
-STIRRED_SHARE = 0.1
-# A fast hot spot can warm three sensors abruptly, but cools none.
-MOST_WARMED_BY_A_SPOT = 3
 STIRRED_FROM_K = 0.3
 FAN_STIRS_K = 0.5
 UNSETTLING_K = 0.5
@@ -35,7 +27,7 @@ class Row(Struct, array_like=True):
     day: float
     sweeps: int
     step_k: float
-    stir_k: float  # how far many sensors moved abruptly: a fan, a load or a shifted bus
+    stir_k: float
 
 
 class Rods(Struct):
@@ -95,16 +87,16 @@ class History(Struct):
         elapsed_days, before_c = new.day - self.rows[-1].day, self.temps_c
         self.rows.append(Row(new.day, new.sweeps, new.step_k, 0))
         self._fill(new, places)
-        rates_k_day, spans_days = self._recent_rates_k_day()
-        self.noise_k = _noise_k(rates_k_day, spans_days, self.step_k)
-        self._note_stir(rates_k_day, spans_days[-1], new.air.fan > 0, places)
+        rates = self._recent_rates()
+        self.noise_k = rates.noise_k(self.step_k)
+        self._note_stir(rates.abrupt_k(self.noise_k), new.air.fan > 0, places)
         self._note_cover(new, places)
         self._conduct(new, elapsed_days, places)
-        if len(rates_k_day) >= 5:
+        if rates.knows_usual:
             # Only now are two days known on each side of it.
-            usual_k_day = np.median(rates_k_day[-5:], axis=0)
-            is_jump = np.abs(rates_k_day[-3] - usual_k_day) > self._jump_k(rates_k_day, usual_k_day)
-            self.changes_k[-3, is_jump] = usual_k_day[is_jump] * spans_days[-3]
+            usual_k_day, jump_k_day = rates.usual(5, self.noise_k)
+            is_jump = np.abs(rates.k_day[-3] - usual_k_day) > jump_k_day
+            self.changes_k[-3, is_jump] = usual_k_day[is_jump] * rates.spans_days[-3]
         old = min(int(np.searchsorted(self.days, new.day - KEPT_DAYS)), len(self.rows) - 2)
         del self.rows[:old]
         self.changes_k, self.rods.temps_c = self.changes_k[old:], self.rods.temps_c[old:]
@@ -112,15 +104,13 @@ class History(Struct):
 
     def cautious_changes_k(self) -> Floats:
         """The last two days cannot yet be told from jumps, so they are kept near those before."""
-        changes_k = self.changes_k[1:].copy()
-        rates_k_day, spans_days = self._recent_rates_k_day()
-        if len(rates_k_day) >= 5:
-            usual_k_day = np.median(rates_k_day[-3:], axis=0)
-            jump_k = self._jump_k(rates_k_day, usual_k_day)
-            is_jump = np.abs(rates_k_day[-2] - usual_k_day) > jump_k
-            changes_k[-2, is_jump] = usual_k_day[is_jump] * spans_days[-2]
-            latest_k_day = np.clip(rates_k_day[-1], usual_k_day - jump_k, usual_k_day + jump_k)
-            changes_k[-1] = latest_k_day * spans_days[-1]
+        changes_k, rates = self.changes_k[1:].copy(), self._recent_rates()
+        if rates.knows_usual:
+            usual_k_day, jump_k_day = rates.usual(3, self.noise_k)
+            is_jump = np.abs(rates.k_day[-2] - usual_k_day) > jump_k_day
+            changes_k[-2, is_jump] = usual_k_day[is_jump] * rates.spans_days[-2]
+            surprises_k_day = np.clip(rates.k_day[-1] - usual_k_day, -jump_k_day, jump_k_day)
+            changes_k[-1] = (usual_k_day + surprises_k_day) * rates.spans_days[-1]
         return changes_k
 
     def _fill(self, new: Day, places: Places) -> None:
@@ -142,29 +132,13 @@ class History(Struct):
         self.missing_rows = np.where(is_read, 0, self.missing_rows + 1)
         self.flat_rows = np.where(is_sound & (np.abs(changes_k) < 1e-6), self.flat_rows + 1, 0)
 
-    def _recent_rates_k_day(self) -> tuple[Floats, Floats]:
+    def _recent_rates(self) -> Rates:
         spans_days = np.maximum(np.diff(self.days[-RECENT_ROWS - 1 :]), 1)
-        return self.changes_k[-len(spans_days) :] / spans_days[:, None], spans_days
+        return Rates(self.changes_k[-len(spans_days) :] / spans_days[:, None], spans_days)
 
-    def _jump_k(self, rates_k_day: Floats, usual_k_day: Floats) -> Floats:
-        wobbles_k = np.median(np.abs(np.diff(rates_k_day, axis=0)), axis=0)
-        least_k = math.sqrt(2) * self.noise_k
-        return np.asarray(JUMP_IN_WOBBLES * np.maximum(wobbles_k, least_k) + np.abs(usual_k_day))
-
-    def _note_stir(self, rates_k_day: Floats, days: float, has_fan: bool, places: Places) -> None:
-        changes_k, usual_k = self.changes_k[-1], np.sqrt(2) * self.noise_k
-        surprises_k = changes_k
-        if len(rates_k_day) > 1:
-            surprises_k = changes_k - days * np.median(rates_k_day[-9:-1], axis=0)
-        if len(rates_k_day) >= 5:
-            usual_k = np.maximum(usual_k, 1.5 * days**0.5 * np.median(np.abs(rates_k_day), axis=0))
-        beyond_k = np.maximum(np.abs(surprises_k) - ABRUPT_IN_USUAL_CHANGES * usual_k, 0)
-        abrupt_k = np.sign(changes_k) * beyond_k * (surprises_k * changes_k > 0)
-        ranked_k, many = np.sort(abrupt_k), int(STIRRED_SHARE * len(abrupt_k))
-        warmed = max(many, MOST_WARMED_BY_A_SPOT)
-        warming_k = ranked_k[-1 - warmed] if warmed < len(ranked_k) else 0
+    def _note_stir(self, abrupt_k: Floats, has_fan: bool, places: Places) -> None:
         row = self.rows[-1]
-        row.stir_k = float(max(-ranked_k[many], warming_k, FAN_STIRS_K * has_fan))
+        row.stir_k = max(stir_k(abrupt_k), FAN_STIRS_K * has_fan)
         is_moved = (np.abs(abrupt_k) if row.stir_k > STIRRED_FROM_K else -abrupt_k) > UNSETTLING_K
         self.unsettled_day[is_moved | is_moved[places.neighbours].any(axis=1)] = row.day
 
@@ -183,17 +157,6 @@ class History(Struct):
             airs_c[:] = np.median(self.temps_c[places.layer_of(places.depths_m.min())])
         airs_c = np.where(np.isnan(airs_c), airs_c[::-1], airs_c)
         rods_c = rods.conducted(self.rods.temps_c[-1], airs_c, days)
-        if (stir_k := self.rows[-1].stir_k) > STIRRED_FROM_K:
-            rods_c = rods.stirred(rods_c, float(np.median(self.temps_c)), stir_k)
+        if (row := self.rows[-1]).stir_k > STIRRED_FROM_K:
+            rods_c = rods.stirred(rods_c, float(np.median(self.temps_c)), row.stir_k)
         self.rods.temps_c = np.concatenate([self.rods.temps_c, rods_c[None]])
-
-
-def _noise_k(rates_k_day: Floats, spans_days: Floats, step_k: float) -> float:
-    """Of a day's mean, from second differences, in which white noise is √6 times as large."""
-    if len(rates_k_day) < 3:
-        return NOISE_UNTIL_KNOWN_K
-    wobbles_k = np.abs(np.diff(rates_k_day, axis=0)) * spans_days[1:, None]
-    # The cap keeps a fan's days from counting for much.
-    most_k = max(5 * np.quantile(np.median(wobbles_k, axis=0), QUIET_SHARE), 2 * step_k)
-    noises_k = np.minimum(wobbles_k, most_k).mean(axis=0) * math.sqrt(math.pi / 2 / 6)
-    return max(float(np.quantile(noises_k, QUIET_SHARE)), LEAST_NOISE_K, NOISE_IN_STEPS * step_k)

@@ -10,7 +10,7 @@ from granaryd.daemon.grain.heat.places import Flags, Floats, Places
 
 # A little more than the usual spacing of cables, so that one spot between two is one alert.
 LINK_M = 5.5
-SPLIT_K = 0.5
+SPLIT_K, OVERTAKES_AT_K = 0.5, 1.5
 TAINT_M = 3.0
 GONE_SHARE, LEAST_GONE_K, MOST_GONE_K = 0.3, 0.1, 1.5
 GONE_DAYS = 7
@@ -20,6 +20,7 @@ COLD_FOLLOWED_DAYS = 90
 
 class Spot(Struct):
     sensors: list[str]
+    raised_day: float
 
 
 class Spots(Struct):
@@ -50,7 +51,7 @@ class Spots(Struct):
         if distance_m <= LINK_M:
             self.open[number].sensors.append(name)
         else:
-            self._begin([name])
+            self._begin([name], departure.trail[-1][0])
 
     def follow(self, changes_k: Floats, history: History, places: Places, is_sound: Flags) -> None:
         for name, each in self.departures.items():
@@ -60,9 +61,6 @@ class Spots(Struct):
             if _is_over(each):
                 self.forget(name)
                 history.unsettled_day[places.index[name]] = history.rows[-1].day  # or it would flap
-        for spot in list(self.open.values()):
-            spot.sensors.sort(key=lambda name: -self.departures[name].excess_k)
-        self._split(places)
 
     def weigh(self, scores: Floats, history: History, places: Places) -> None:
         """What a silent sensor cannot show does not count against it."""
@@ -80,23 +78,33 @@ class Spots(Struct):
                 if not spot.sensors:
                     del self.open[number]
 
-    def _begin(self, sensors: list[str]) -> None:
-        self.count += 1
-        self.open[self.count] = Spot(sensors)
-
-    def _split(self, places: Places) -> None:
-        """A sensor with no warmer one near it is no fringe, but the heart of another spot."""
+    def split(self, day: float, places: Places) -> None:
+        """A sensor with no warmer one near it is no fringe, but the heart of a spot."""
+        for spot in self.open.values():
+            spot.sensors.sort(key=lambda name: -self.departures[name].excess_k)
         members = [(name, spot) for spot in self.open.values() for name in spot.sensors]
         is_reached = np.zeros(len(places), dtype=np.bool_)
         for name, spot in sorted(members, key=lambda each: -self.departures[each[0]].excess_k):
-            sensor, is_warm_enough = places.index[name], self.departures[name].excess_k > SPLIT_K
-            if name != spot.sensors[0] and is_warm_enough and not is_reached[sensor]:
-                old_m = places.distances_m(places.index[spot.sensors[0]])
-                is_nearer = places.distances_m(sensor) < old_m
-                self._begin([each for each in spot.sensors if is_nearer[places.index[each]]])
-                spot.sensors = [each for each in spot.sensors if not is_nearer[places.index[each]]]
+            sensor = places.index[name]
+            if not is_reached[sensor] and (own := self._of_another_spot(name, spot, places)):
+                spot.sensors = [each for each in spot.sensors if each not in own]
+                self._begin(own, day)
                 return
             is_reached[places.within(sensor, LINK_M)] = True
+
+    def _of_another_spot(self, heart: str, spot: Spot, places: Places) -> list[str]:
+        """The sensors of a second heart, or of one that began after the spot and outgrew it."""
+        excess_k = self.departures[heart].excess_k
+        if heart != spot.sensors[0] and excess_k > SPLIT_K:
+            new_m, old_m = (places.distances_m(places.index[at]) for at in (heart, spot.sensors[0]))
+            return [at for at in spot.sensors if new_m[places.index[at]] < old_m[places.index[at]]]
+        later = [at for at in spot.sensors if self.departures[at].onset_day >= spot.raised_day]
+        is_new = heart in later and excess_k > OVERTAKES_AT_K and later != spot.sensors
+        return later if is_new else []
+
+    def _begin(self, sensors: list[str], day: float) -> None:
+        self.count += 1
+        self.open[self.count] = Spot(sensors, day)
 
 
 def _is_over(departure: Departure) -> bool:

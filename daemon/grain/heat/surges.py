@@ -13,17 +13,20 @@ from granaryd.daemon.grain.heat.verdicts import Sign
 
 LOOK_EVERY_DAYS = 0.24
 KEPT_DAYS = 7.1
-SURGE_K, SURGE_K_A_RESTLESSNESS = 2.0, 0.5
+SURGE_K = 2.0
+DOUBT_A_RESTLESSNESS = 0.65
 WARM_C, WARM_SURGE_K = 35.0, 1.0
 CLIMBING_K_DAY = 0.3
 LEAST_CLIMB_DAYS = 0.7  # longer than the sun warms anything
 FOOT_K = 0.15
 STEP_SHARE = 0.6  # of a climb, within one look
-COMPANY_BEYOND_M, COMPANY_SENSORS, SURGE_IN_COMPANY = 3.0, 3, 2.0
+COMPANY_BEYOND_M = 3.0
+# Several spots at once must not pass for company.
+COMPANY_SENSORS, COMPANY_SHARE = 3, 0.1
 FAN_LINGERS_DAYS = 2.0
-FAN_COOLS_SHARE, FAN_COOLS_K = 0.2, 2.0
+FAN_COOLS_SHARE, FAN_COOLS_K = 0.2, 1.5
 AIR_LINGERS_DAYS = 3.0
-FEEDS_WITHIN_K = 1.0
+FEEDS_WITHIN_K = 0.5
 
 
 class Surges(Struct):
@@ -50,8 +53,8 @@ class Surges(Struct):
 
     def signs(self, places: Places, is_uncovered: Flags, restlessness: float) -> Iterator[Sign]:
         days, temps_c = np.array(self.days), self.temps_c[-1]
-        needed_k = np.where(temps_c > WARM_C, WARM_SURGE_K, SURGE_K)
-        needed_k += SURGE_K_A_RESTLESSNESS * restlessness
+        doubt = DOUBT_A_RESTLESSNESS * restlessness
+        needed_k = np.where(temps_c > WARM_C, WARM_SURGE_K, SURGE_K) + doubt
         is_risen = temps_c - np.fmin.reduce(self.temps_c) >= needed_k
         for sensor in np.flatnonzero(is_risen & ~is_uncovered).tolist():
             if (foot := _foot_of_climb(days, self.temps_c[:, sensor])) is None:
@@ -60,13 +63,13 @@ class Surges(Struct):
             # Regaining what a fan took away does not count.
             gain_k = temps_c[sensor] - np.fmax.reduce(self.temps_c[: foot + 1, sensor])
             company_k, has_peers = _company_k(sensor, climbs_k, places)
-            if gain_k - needed_k[sensor] >= SURGE_IN_COMPANY * company_k and not any(
-                source_c + FEEDS_WITHIN_K >= temps_c[sensor]
-                for source_c in self._sources_c(sensor, climbs_k, places, is_uncovered, has_peers)
-            ):
-                yield Sign(
-                    sensor, float(climbs_k[sensor] - company_k), float(days[-1] - days[foot])
-                )
+            explained_k = (1 + doubt) * company_k
+            if gain_k < max(needed_k[sensor] + explained_k / 2, 2 * explained_k):
+                continue
+            sources_c = self._sources_c(sensor, climbs_k, places, is_uncovered, has_peers)
+            if not any(each + FEEDS_WITHIN_K >= temps_c[sensor] for each in sources_c):
+                excess_k = float(climbs_k[sensor] - company_k)
+                yield Sign(sensor, excess_k, float(days[-1] - days[foot]))
 
     def _sources_c(
         self, sensor: int, climbs_k: Floats, places: Places, is_uncovered: Flags, has_peers: bool
@@ -77,10 +80,14 @@ class Surges(Struct):
         air_c = np.fmax.reduce(
             np.compress(day - np.array(self.days) <= AIR_LINGERS_DAYS, self.airs_c)
         )
-        is_cooling = np.mean(climbs_k < -FAN_COOLS_K) >= FAN_COOLS_SHARE
+        layer = places.layer_of(places.depths_m[sensor])
+        has_cooled = (climbs_k < -FAN_COOLS_K) & ~is_uncovered
+        is_cooling = max(has_cooled.mean(), has_cooled[layer].mean()) >= FAN_COOLS_SHARE
         if is_cooling or day - self.fan_day <= FAN_LINGERS_DAYS:
             yield air_c
             yield from np.delete(np.fmax.reduce(self.temps_c[:, cable]), at)
+            if has_peers:
+                yield np.nanmedian(np.fmax.reduce(self.temps_c[:, layer]))
         # Even with no sign of a fan, a front may have passed the next sensor first.
         risen_k = temps_c[cable] - np.fmin.reduce(self.temps_c[:, cable])
         for beside in {max(at - 1, 0), min(at + 1, len(cable) - 1)}:
@@ -112,7 +119,7 @@ def _company_k(sensor: int, climbs_k: Floats, places: Places) -> tuple[float, bo
     afar = np.setdiff1d(layer, places.within(sensor, COMPANY_BEYOND_M), assume_unique=True)
     company_k = 0.0
     for group, count in (
-        (afar, min(COMPANY_SENSORS, (len(afar) + 1) // 2)),
+        (afar, min(max(COMPANY_SENSORS, int(COMPANY_SHARE * len(afar))), (len(afar) + 1) // 2)),
         (cable, max(COMPANY_SENSORS, len(cable) // 2) + 1),
     ):
         if 0 < count <= len(group):
