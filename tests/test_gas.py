@@ -77,14 +77,14 @@ def test_learnt_bytes_outlast_a_restart_and_leave_with_their_bin(paper_site):
     line, saved = GasLine(paper_site), bytes(range(256)) * 1200
     learnt, update, again = Learnt({}), Update(), Update()
     for name in ("north", "south"):
-        learnt.save(name, "heat", saved, update)
-        learnt.save(name, "heat", saved, again)
+        learnt.save(name, "any", saved, update)
+        learnt.save(name, "any", saved, again)
     assert not again.memory
     line.store.commit(update)
     del paper_site.sections["bin.south"]
     line.restart()
     learnt = Learnt(line.store.memory())
-    assert (learnt.recall("north", "heat"), learnt.recall("south", "heat")) == (saved, None)
+    assert (learnt.recall("north", "any"), learnt.recall("south", "any")) == (saved, None)
 
 
 def test_a_store_of_format_1_opens_with_its_alerts(paper_site):
@@ -95,7 +95,7 @@ def test_a_store_of_format_1_opens_with_its_alerts(paper_site):
         CREATE TABLE old (key TEXT PRIMARY KEY, json BLOB NOT NULL) WITHOUT ROWID;
         INSERT INTO old SELECT key, CAST(json_remove(
             CAST(saved AS TEXT), '$.alert.agreeing', '$.alert.agreed_severity'
-        ) AS BLOB) FROM memory;
+        ) AS BLOB) FROM memory WHERE key NOT LIKE ':%';
         DROP TABLE memory; ALTER TABLE old RENAME TO memory; PRAGMA user_version = 1;
     """)
     before = line.store.stream, line.store.outbox(0, 99), line.monitor.open_alerts()
@@ -110,7 +110,7 @@ def test_history_is_written_daily_and_an_unchanged_alert_not_at_all(paper_site):
     line.hold(4, co2_ppm=1200.0)
     line.written.clear()
     line.hold(4, co2_ppm=1200.0)
-    assert line.written == [":north/gas"] * 4
+    assert [key for key in line.written if "/heat" not in key] == [":north/gas"] * 4
 
 
 def test_state_that_cannot_be_read_is_learnt_anew(paper_site):
@@ -251,15 +251,18 @@ def test_the_past_outlasts_power_cuts_and_a_wild_clock(paper_site):
 
 def test_heat_and_odour_that_agree_are_critical_at_once_and_name_each_other(smelly):
     smelly.acknowledge()
-    assert smelly.series(41.0, 41.0)[1] == "over_temperature raised odour_change escalated"
-    heat, odour = smelly.latest("over_temperature"), smelly.latest("odour_change")
+    assert smelly.hold(2, A=lambda day: 20 + 2 * day) == [
+        "hot_spot raised",
+        "odour_change escalated",
+    ]
+    heat, odour = smelly.latest("hot_spot"), smelly.latest("odour_change")
     assert heat["severity"] == odour["severity"] == "critical"
     assert heat["evidence"]["agrees_with"] == [{"id": odour["id"], "kind": "odour_change"}]
-    assert odour["evidence"]["agrees_with"] == [{"id": heat["id"], "kind": "over_temperature"}]
-    assert odour["message"].endswith("This bin's heat agrees (over_temperature).")
+    assert odour["evidence"]["agrees_with"] == [{"id": heat["id"], "kind": "hot_spot"}]
+    assert odour["message"].endswith("This bin's heat agrees (hot_spot).")
     assert smelly.monitor.wants_siren
-    assert smelly.restart() + smelly.hold(2, A=41.0) == []
-    assert smelly.hold(2, A=20.0) == ["over_temperature cleared"]
+    assert smelly.restart() == []
+    assert smelly.hold(12, A=20.0)[-1] == "hot_spot cleared"
     odour = smelly.latest("odour_change")
     assert "agree" not in odour["message"] + str(odour["evidence"])
 

@@ -75,7 +75,8 @@ class Detector(Struct):
             if not np.isnan(mean.temps_c).all():
                 self._close(mean, places)
         if self.surges.look(day, temps_c, air) and self.history:
-            signs = self.surges.signs(places, self.history.is_uncovered, self.judge.restlessness)
+            is_known, is_uncovered = self.spots.has_warm(places), self.history.is_uncovered
+            signs = self.surges.signs(places, is_known, is_uncovered, self.judge.restlessness)
             has_news |= self._note(list(signs), day, temps_c, places)
         if has_news:
             self.spots.split(day, places)
@@ -93,7 +94,10 @@ class Detector(Struct):
         self.spots.follow(changes_k, history, places, is_peer)
         if evidence := weigh(history, self.likeness, is_peer):
             self.spots.weigh(evidence.scores, history, places)
-            signs = [*self.judge.signs(evidence, history, places), *peak_signs(history, places)]
+            signs = [
+                *self.judge.signs(evidence, history, places),
+                *peak_signs(history, places, self.spots.has_warm(places)),
+            ]
             self._note(signs, mean.day, history.temps_c, places)
 
     def _note(self, signs: list[Sign], day: float, temps_c: Floats, places: Places) -> bool:

@@ -8,12 +8,12 @@ from granaryd.daemon.grain.heat.departures import LEAST_TWINS, TWINS, Departure
 from granaryd.daemon.grain.heat.history import History
 from granaryd.daemon.grain.heat.places import Flags, Places
 
-LEAST_FLAT_ROWS = 3
+LEAST_FLAT_ROWS = 5
 MOVED_K, MOVED_IN_STEPS = 1.5, 6
 # Where even the stillest sensors' means change on most days, a long flat run is no chance.
 HABIT_ROWS, LEAST_HABIT_READINGS = 60, 30
-STILL_SHARE, LEAST_HABIT = 0.1, 0.75
-MISSED_CHANGES = 10
+STILL_SHARE = 0.1
+HABITS, MISSED_CHANGES = (0.55, 0.75), (16, 10)
 
 DRIFT_DAYS, DRIFT_K = 30, 1.0
 FASTEST_WARM_DRIFT_K_DAY = 0.15
@@ -30,16 +30,18 @@ def find_stuck(history: History, places: Places) -> Flags:
     moved_k = max(MOVED_K, MOVED_IN_STEPS * history.step_k)
     for rows in np.unique(history.flat_rows[is_flat]).astype(int).tolist():
         sensors = np.flatnonzero(history.flat_rows == rows)
-        has_changed = np.abs(history.changes_k[1:]) > 1e-6
-        # The habit must hold both before the run and, among the others, during it.
-        samples = has_changed[:-rows][-HABIT_ROWS:], has_changed[-rows:, history.flat_rows < rows]
+        has_changed, is_lively = np.abs(history.changes_k[1:]) > 1e-6, history.flat_rows < rows
+        # The habit must hold both before the run and, if most of them move, among the others.
+        samples = [has_changed[:-rows][-HABIT_ROWS:]]
+        if is_lively.mean() > 0.5:
+            samples.append(has_changed[-rows:, is_lively])
         habits = [
             np.quantile(each.mean(axis=0), STILL_SHARE)
             for each in samples
             if each.size >= LEAST_HABIT_READINGS
         ]
         habit = min(habits, default=0)
-        is_stuck[sensors] = habit >= LEAST_HABIT and habit * rows >= MISSED_CHANGES
+        is_stuck[sensors] = habit * rows >= np.interp(habit, HABITS, MISSED_CHANGES, left=np.inf)
         for sensor in sensors.tolist():
             layer = places.layer_of(places.depths_m[sensor])
             others = np.union1d(places.neighbours[sensor], layer[layer != sensor])

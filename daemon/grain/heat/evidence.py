@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from granaryd.daemon.grain.heat.background import EXPOSURES_M, ROUGHNESSES, Blocks, covariances
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Floats
+from granaryd.daemon.grain.heat.places import Flags, Floats, Indices
 
 # The rises that are tried: how many days ago each began, and the power of time that it follows.
 AGES_DAYS = np.array([3, 6, 10, 16, 24, 36, 54, 80, 14, 28, 56])
@@ -17,7 +17,8 @@ MODELS = len(EXPOSURES_M) * len(ROUGHNESSES)
 # With fewer peers than this, a neighbour's share of a hot spot would pass for normal.
 FULL_VOICE_PEERS = 50
 UNSEEN_MODEL_SENSORS = 0.1
-SENSORS_AT_ONCE = 256  # keeps the arrays in the processor's cache
+NOTABLE_SCORE = 3.0
+SENSORS_AT_ONCE = 64  # keeps the arrays in the processor's cache
 
 
 class Evidence(NamedTuple):
@@ -25,7 +26,7 @@ class Evidence(NamedTuple):
 
     scores: Floats
     excess_k: Floats
-    is_gradual: Flags  # no recent step explains it as well
+    is_gradual: Flags  # it is notable, and no recent step explains it as well
 
 
 class Likeness(Struct):
@@ -52,30 +53,33 @@ def weigh(history: History, likeness: Likeness, is_peer: Flags) -> Evidence | No
     roots = np.linalg.cholesky(models)
     log_priors = np.log(likeness.model_shares) - np.log(roots.diagonal(0, 1, 2)).sum(axis=1)
     rises = blocks.of_levels @ np.maximum(1 - (days[-1] - days)[:, None] / AGES_DAYS, 0) ** POWERS
-    steps = np.eye(size, STEP_BLOCKS)[:, :size]
-    period_days = history.period_days
-    straddling = steps + np.eye(size, steps.shape[1], k=-1) * (
-        period_days < 2
-    )  # within a day's mean
-    shapes = np.hstack([rises, steps, straddling])
     whiteners, voices = np.linalg.inv(roots), voices.repeat(len(ROUGHNESSES), axis=0)
-    white_shapes = (whiteners @ shapes).transpose(0, 2, 1)
-    parts = [
-        _compare(whiteners @ courses_k[:, part], white_shapes, voices[:, part], log_priors)
-        for start in range(0, len(is_peer), SENSORS_AT_ONCE)
-        for part in [slice(start, start + SENSORS_AT_ONCE)]
-    ]
-    gains, sizes_k, shares = (np.hstack(each) for each in zip(*parts, strict=True))
+    white_courses = whiteners @ courses_k
+
+    def compare(shapes: Floats, sensors: Indices) -> list[Floats]:
+        white_shapes = (whiteners @ shapes).transpose(0, 2, 1)
+        parts = [
+            _compare(white_courses[..., part], white_shapes, voices[:, part], log_priors)
+            for part in np.array_split(sensors, 1 + len(sensors) // SENSORS_AT_ONCE)
+        ]
+        return [np.hstack(each) for each in zip(*parts, strict=True)]
+
+    gains, excess_k, shares = compare(rises, np.arange(len(is_peer)))
     likeness.exposure_shares = shares.reshape(len(EXPOSURES_M), len(ROUGHNESSES), -1).sum(axis=1)
     counts = shares[:, history.is_live].sum(axis=1) + UNSEEN_MODEL_SENSORS
     likeness.model_shares = (counts / counts.sum()).tolist()
-
-    ages = len(AGES_DAYS)
-    excess_k, step_gains = sizes_k[:ages], gains[ages:] * np.sign(sizes_k[ages:])
-    best_step = np.where(excess_k > 0, step_gains.max(axis=0), -step_gains.min(axis=0))
+    period_days = history.period_days
     is_seen_twice = 1.5 * period_days < AGES_DAYS
-    scores = np.sign(excess_k) * np.sqrt(2 * gains[:ages]) * is_seen_twice[:, None]
-    return Evidence(scores, excess_k, gains[:ages] > best_step)
+    scores = np.sign(excess_k) * np.sqrt(2 * gains) * is_seen_twice[:, None]
+
+    is_gradual = np.zeros(scores.shape, dtype=np.bool_)
+    if len(moved := np.flatnonzero(np.abs(scores).max(axis=0) > NOTABLE_SCORE)):
+        steps = np.eye(size, min(size, STEP_BLOCKS))
+        straddling = steps + np.eye(size, steps.shape[1], k=-1) * (period_days < 2)
+        step_gains, steps_k, _ = compare(np.hstack([steps, straddling]), moved)
+        up, down = ((step_gains * (way * steps_k > 0)).max(axis=0) for way in (1, -1))
+        is_gradual[:, moved] = gains[:, moved] > np.where(excess_k[:, moved] > 0, up, down)
+    return Evidence(scores, excess_k, is_gradual)
 
 
 def _compare(
@@ -96,7 +100,7 @@ def _compare(
     without, _ = _mixture(misfits, log_priors, size)
     with_shape, shares = _mixture(misfits[:, None] - sizes_k * overlaps, log_priors[:, None], size)
     gains = np.maximum(with_shape - without, 0)
-    best = gains[: len(AGES_DAYS)].argmax(axis=0)
+    best = gains.argmax(axis=0)
     return gains, (shares * sizes_k).sum(axis=0), shares[:, best, np.arange(len(best))]
 
 

@@ -18,6 +18,7 @@ FAN_STIRS_K = 0.5
 UNSETTLING_K = 0.5
 AIR_SWINGS_K, AIR_FALLS_K = 1.5, 0.5
 FALL_WEIGHT, UNCOVERED_FROM_SHARE = 0.06, 0.1
+AIR_LEAPS_K, NEAR_AIR_K, SWING_LINGERS_DAYS = 4.0, 3.0, 10
 BRIDGED_ROWS = 3
 
 
@@ -42,6 +43,7 @@ class History(Struct):
     missing_rows: Floats
     flat_rows: Floats
     fall_shares: Floats  # of late, how many days have seen it fall as only air does
+    swung_day: Floats  # when it last fell so, or leapt
     unsettled_day: Floats  # when it or a neighbour last moved abruptly, or it came back
     noise_k: float = NOISE_UNTIL_KNOWN_K
 
@@ -57,6 +59,7 @@ class History(Struct):
             np.where(is_missing, BRIDGED_ROWS + 1.0, 0),
             np.zeros(len(is_missing)),
             np.zeros(len(is_missing)),
+            np.full(len(is_missing), -np.inf),
             np.full(len(is_missing), -np.inf),
         )
 
@@ -75,6 +78,12 @@ class History(Struct):
     @property
     def is_uncovered(self) -> Flags:
         return self.fall_shares > UNCOVERED_FROM_SHARE
+
+    @property
+    def reads_air(self) -> Flags:
+        airs_c = self.rods.temps_c[-1, : rods.AIR_RODS, :1]
+        has_swung = self.rows[-1].day - self.swung_day < SWING_LINGERS_DAYS
+        return has_swung & (np.abs(self.temps_c - airs_c) < NEAR_AIR_K).any(axis=0)
 
     @property
     def step_k(self) -> float:
@@ -145,6 +154,7 @@ class History(Struct):
     def _note_cover(self, new: Day, places: Places) -> None:
         least_k = AIR_FALLS_K * self.period_days**0.5 + 4 * self.noise_k
         has_fallen = (new.falls_k > AIR_SWINGS_K) | (-self.changes_k[-1] > least_k)
+        self.swung_day[has_fallen | (self.changes_k[-1] > AIR_LEAPS_K)] = new.day
         is_telling = self.is_live & (self.rows[-1].stir_k <= STIRRED_FROM_K or self.is_uncovered)
         was_uncovered = self.is_uncovered
         self.fall_shares += FALL_WEIGHT * (has_fallen - self.fall_shares) * is_telling

@@ -9,20 +9,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Places
+from granaryd.daemon.grain.heat.places import Flags, Places
 from granaryd.daemon.grain.heat.verdicts import SETTLES_IN_DAYS, Sign
 
 PEAK_FROM_K = 0.3
-GROWTH_K = 2.0
+GROWTH_K = 1.5
 LEAST_ROWS = 4
-LONGEST_DAYS = 120
+LONGEST_DAYS = 200
 
 
-def peak_signs(history: History, places: Places) -> Iterator[Sign]:
+def peak_signs(history: History, places: Places, is_known: Flags) -> Iterator[Sign]:
     days, temps_c, trios = history.days, history.temps_c, places.trios
     is_peak = temps_c[trios[:, 0]] - temps_c[trios[:, 1:]].max(axis=1) >= GROWTH_K
     is_fit = history.is_live & ~history.is_uncovered
-    for trio in trios[is_peak & is_fit[trios].all(axis=1)]:
+    for trio in trios[is_peak & ~is_known[trios[:, 0]] & is_fit[trios].all(axis=1)]:
         since_day = max(
             history.unsettled_day[trio].max() + SETTLES_IN_DAYS, days[-1] - LONGEST_DAYS
         )

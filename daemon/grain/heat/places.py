@@ -13,6 +13,7 @@ Indices = NDArray[np.intp]
 LAYER_HALF_HEIGHT_M = 0.3
 CABLE_WIDTH_M = 0.3
 NEIGHBOURS = 2
+SPOT_REACH_M = 3.0
 
 
 class Places:
@@ -23,8 +24,11 @@ class Places:
         self.depths_m = self._places_m[:, 2]
         self.within = cache(self._within)
         self.layer_of = cache(self._layer_of)
+        self.peers_of = cache(self._peers_of)
         self.cable_of = cache(self._cable_of)
         self.neighbours = np.array([self._nearest(index) for index in range(len(self))], np.intp)
+        offsets_m = self._places_m[self.neighbours] - self._places_m[:, None]
+        self.neighbours_m2 = np.maximum((offsets_m**2).sum(axis=2), CABLE_WIDTH_M**2)
         self.trios = np.array([*self._trios()], np.intp).reshape(-1, 3)
 
     def __len__(self) -> int:
@@ -55,6 +59,10 @@ class Places:
 
     def _layer_of(self, depth_m: float) -> Indices:
         return np.flatnonzero(np.abs(self.depths_m - depth_m) <= LAYER_HALF_HEIGHT_M)
+
+    def _peers_of(self, index: int) -> Indices:
+        """Those of its layer that are too far away to share its heat."""
+        return np.setdiff1d(self.layer_of(self.depths_m[index]), self.within(index, SPOT_REACH_M))
 
     def _cable_of(self, index: int) -> list[int]:
         """From the top down."""

@@ -5,16 +5,16 @@ from msgspec import Struct
 
 from granaryd.daemon.grain.heat import doubts
 from granaryd.daemon.grain.heat.departures import Departure
+from granaryd.daemon.grain.heat.evidence import NOTABLE_SCORE
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.places import SPOT_REACH_M, Flags, Floats, Places
 
 # A little more than the usual spacing of cables, so that one spot between two is one alert.
 LINK_M = 5.5
 SPLIT_K, OVERTAKES_AT_K = 0.5, 1.5
-TAINT_M = 3.0
 GONE_SHARE, LEAST_GONE_K, MOST_GONE_K = 0.3, 0.1, 1.5
 GONE_DAYS = 7
-SLIGHT_K, EVIDENT_SCORE, FADED_DAYS = 1.5, 3.0, 14
+SLIGHT_K, FADED_DAYS = 1.5, 14
 COLD_FOLLOWED_DAYS = 90
 
 
@@ -28,12 +28,19 @@ class Spots(Struct):
     open: dict[int, Spot] = {}
     count: int = 0
 
+    def has_warm(self, places: Places) -> Flags:
+        has_warm = np.zeros(len(places), dtype=np.bool_)
+        has_warm[[places.index[name] for spot in self.open.values() for name in spot.sensors]] = (
+            True
+        )
+        return has_warm
+
     def taints(self, places: Places) -> Flags:
         """Sensors that a departure may have reached, and that so cannot show what is normal."""
         is_tainted = np.zeros(len(places), dtype=np.bool_)
         for name, each in self.departures.items():
             if each.drift_k_day or each.is_warm:
-                reach_m = 0 if each.drift_k_day else TAINT_M
+                reach_m = 0 if each.drift_k_day else SPOT_REACH_M
                 is_tainted[places.within(places.index[name], reach_m)] = True
         return is_tainted
 
@@ -67,7 +74,7 @@ class Spots(Struct):
         for name, each in self.departures.items():
             sensor = places.index[name]
             score = scores[:, sensor].max() if each.is_warm else -scores[:, sensor].min()
-            if score >= EVIDENT_SCORE or history.missing_rows[sensor] > 1:
+            if score >= NOTABLE_SCORE or history.missing_rows[sensor] > 1:
                 each.evident_day = history.rows[-1].day
 
     def forget(self, name: str) -> None:

@@ -20,7 +20,6 @@ CLIMBING_K_DAY = 0.3
 LEAST_CLIMB_DAYS = 0.7  # longer than the sun warms anything
 FOOT_K = 0.15
 STEP_SHARE = 0.6  # of a climb, within one look
-COMPANY_BEYOND_M = 3.0
 # Several spots at once must not pass for company.
 COMPANY_SENSORS, COMPANY_SHARE = 3, 0.1
 FAN_LINGERS_DAYS = 2.0
@@ -51,12 +50,19 @@ class Surges(Struct):
         self.temps_c = np.vstack([self.temps_c[-kept:], temps_c])
         return True
 
-    def signs(self, places: Places, is_uncovered: Flags, restlessness: float) -> Iterator[Sign]:
+    def signs(
+        self, places: Places, is_known: Flags, is_uncovered: Flags, restlessness: float
+    ) -> Iterator[Sign]:
         days, temps_c = np.array(self.days), self.temps_c[-1]
         doubt = DOUBT_A_RESTLESSNESS * restlessness
         needed_k = np.where(temps_c > WARM_C, WARM_SURGE_K, SURGE_K) + doubt
+        if not len(earlier := np.flatnonzero(days[-1] - days >= LEAST_CLIMB_DAYS)):
+            return
+        latest_k_day = (temps_c - self.temps_c[earlier[-1]]) / (days[-1] - days[earlier[-1]])
         is_risen = temps_c - np.fmin.reduce(self.temps_c) >= needed_k
-        for sensor in np.flatnonzero(is_risen & ~is_uncovered).tolist():
+        # Put this way round, a missing reading rules nothing out.
+        is_calm = (latest_k_day < CLIMBING_K_DAY) | (temps_c - self.temps_c[0] < needed_k)
+        for sensor in np.flatnonzero(is_risen & ~(is_calm | is_known | is_uncovered)).tolist():
             if (foot := _foot_of_climb(days, self.temps_c[:, sensor])) is None:
                 continue
             climbs_k = temps_c - self.temps_c[foot]
@@ -100,28 +106,25 @@ class Surges(Struct):
 
 
 def _foot_of_climb(days: Floats, temps_c: Floats) -> int | None:
-    """None for the sun's few hours, a step, or a climb that has stopped."""
+    """None for the sun's few hours, or a step."""
     read = np.flatnonzero(~np.isnan(temps_c))
     read = read[np.flatnonzero(temps_c[read] <= temps_c[read].min() + FOOT_K)[-1] :]
     days, temps_c = days[read], temps_c[read]
-    if not len(earlier := np.flatnonzero(days[-1] - days >= LEAST_CLIMB_DAYS)):
-        return None
-    latest_k_day = (temps_c[-1] - temps_c[earlier[-1]]) / (days[-1] - days[earlier[-1]])
     is_step = np.diff(temps_c) > STEP_SHARE * (temps_c[-1] - temps_c[0])
-    if latest_k_day < CLIMBING_K_DAY or (is_step & (np.diff(days) < LEAST_CLIMB_DAYS)).any():
-        return None
-    return int(read[0])
+    is_brief = days[-1] - days[0] < LEAST_CLIMB_DAYS
+    return (
+        None if is_brief or (is_step & (np.diff(days) < LEAST_CLIMB_DAYS)).any() else int(read[0])
+    )
 
 
 def _company_k(sensor: int, climbs_k: Floats, places: Places) -> tuple[float, bool]:
     """How far several of its layer or most of its cable have climbed too, and if it has a layer."""
-    layer, cable = places.layer_of(places.depths_m[sensor]), places.cable_of(sensor)
-    afar = np.setdiff1d(layer, places.within(sensor, COMPANY_BEYOND_M), assume_unique=True)
+    afar, cable = places.peers_of(sensor), places.cable_of(sensor)
     company_k = 0.0
     for group, count in (
         (afar, min(max(COMPANY_SENSORS, int(COMPANY_SHARE * len(afar))), (len(afar) + 1) // 2)),
         (cable, max(COMPANY_SENSORS, len(cable) // 2) + 1),
     ):
         if 0 < count <= len(group):
-            company_k = max(company_k, float(np.sort(np.nan_to_num(climbs_k[group]))[-count]))
+            company_k = max(company_k, float(np.sort(np.fmax(climbs_k[group], 0))[-count]))
     return company_k, len(afar) >= COMPANY_SENSORS

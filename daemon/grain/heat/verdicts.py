@@ -10,12 +10,15 @@ from msgspec import Struct
 from granaryd.daemon.grain.heat.evidence import AGES_DAYS, FULL_VOICE_PEERS, POWERS, Evidence
 from granaryd.daemon.grain.heat.history import History
 from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.rods import DIFFUSIVITY_M2_DAY
 
 ALERT_SCORE = 4.85
 SUSPECT_SCORE = 4.5
 SUSPECT_DAYS = 20
 LEAST_EXCESS_K = 0.1
 LEAST_EXCESS_IN_STEPS = 1.5
+HEART_SCORE = 2.0
+SOAK_MARGIN = 4  # just after a load, heat comes faster than the steady rate
 SUPPORT_FROM_SCORE = 1.0
 SUPPORT_SHARE = 0.5
 # Levelling off, and what follows a fan or a load, are easily taken for a rise.
@@ -69,35 +72,57 @@ class Judge(Struct):
     def signs(self, evidence: Evidence, history: History, places: Places) -> Iterator[Sign]:
         days = history.days
         scores = evidence.scores * (history.is_live & (history.flat_rows < 2))
-        self.suspect_day[scores.max(axis=0) > SUSPECT_SCORE] = days[-1]
-        is_plain = history.is_live & (days[-1] - self.suspect_day > DIP_QUIET_DAYS)
-        kept = 1 - 1 / DIP_MEMORY_ROWS
-        self.dips = kept * self.dips + int(
-            (scores[:DIP_AGES, is_plain].min(axis=0, initial=0) < -DIP_SCORE).sum()
-        )
-        self.sensor_days = kept * self.sensor_days + int(is_plain.sum())
-
-        is_unsettled = days[-1] - history.unsettled_day < AGES_DAYS[:, None] + SETTLES_IN_DAYS
-        needed = (
-            ALERT_SCORE + self.restlessness * DIP_PENALTY_SHARES + UNSETTLED_PENALTY * is_unsettled
-        )
-        needed += FEW_PEERS_PENALTY * max(0, 1 - len(places) / FULL_VOICE_PEERS)
-        needed += STRAIGHT_PENALTY * (POWERS == 1)[:, None]
-        needed -= SPARSE_BONUS * math.log(max(history.period_days, 1))
-        needed += UNCOVERED_PENALTY * history.is_uncovered
+        self._count_dips(scores, history)
+        is_unsettled = days[-1] - history.unsettled_day - SETTLES_IN_DAYS < AGES_DAYS[:, None]
+        loneness = max(0, 1 - len(places) / FULL_VOICE_PEERS)
+        needed = self._needed_scores(history) + UNSETTLED_PENALTY * is_unsettled
+        needed += FEW_PEERS_PENALTY * loneness
+        is_by_edge = is_unsettled | history.is_uncovered[places.neighbours].any(axis=1)
         is_lately = days[1:] > days[-1] - 0.4 * AGES_DAYS[:, None] + 0.5
         lately_k = is_lately @ history.changes_k[1:]
         least_k = max(LEAST_EXCESS_K, LEAST_EXCESS_IN_STEPS * history.step_k)
         for way in (1, -1):
-            own = way * scores
+            own, excess_k = way * scores, way * evidence.excess_k
             support = np.minimum(own[:, places.neighbours].max(axis=2, initial=0), own)
             margins = own + SUPPORT_SHARE * np.maximum(support - SUPPORT_FROM_SCORE, 0) - needed
             margins -= NOT_RISING_PENALTY * (way * lately_k <= 0)
-            margins *= evidence.is_gradual & (way * evidence.excess_k > least_k)
+            # With no peers to show it, heat soaking in from a new load must be reckoned.
+            soaked_k = loneness * is_by_edge * _soaking_k_day(way * history.temps_c, places)
+            is_large = excess_k > least_k + soaked_k * AGES_DAYS[:, None]
+            margins *= evidence.is_gradual & is_large & ~history.reads_air
             for sensor in np.flatnonzero(margins.max(axis=0) > 0).tolist():
                 age = margins[:, sensor].argmax()
-                age_days = min(AGES_DAYS[age], days[-1] - days[0])
-                # After a sudden event the fitted size can be wild, but the sensor's own is not.
-                moved_k = way * history.changes_k[days > days[-1] - age_days, sensor].sum()
-                size_k = min(abs(evidence.excess_k[age, sensor]), max(moved_k, 0) + MOST_HIDDEN_K)
-                yield Sign(sensor, way * float(size_k), float(age_days))
+                age_days = float(min(AGES_DAYS[age], days[-1] - days[0]))
+                # A heart that starts abruptly passes for a jump, so its fringe may show first.
+                near = places.neighbours[sensor]
+                is_heart = (own[age, near] > HEART_SCORE) & (
+                    excess_k[age, near] > excess_k[age, sensor]
+                )
+                for each in [sensor, *near[is_heart & (way > 0)].tolist()]:
+                    # After a sudden event the fitted size can be wild, but the sensor's own is not.
+                    moved_k = way * history.changes_k[days > days[-1] - age_days, each].sum()
+                    size_k = min(excess_k[age, each], max(moved_k, 0) + MOST_HIDDEN_K)
+                    yield Sign(each, way * float(size_k), age_days)
+
+    def _count_dips(self, scores: Floats, history: History) -> None:
+        day, kept = history.rows[-1].day, 1 - 1 / DIP_MEMORY_ROWS
+        self.suspect_day[scores.max(axis=0) > SUSPECT_SCORE] = day
+        is_plain = history.is_live & (day - self.suspect_day > DIP_QUIET_DAYS)
+        has_dipped = scores[:DIP_AGES].min(axis=0) < -DIP_SCORE
+        self.dips = kept * self.dips + int((has_dipped & is_plain).sum())
+        self.sensor_days = kept * self.sensor_days + int(is_plain.sum())
+
+    def _needed_scores(self, history: History) -> Floats:
+        """By age and sensor."""
+        return np.asarray(
+            ALERT_SCORE
+            + self.restlessness * DIP_PENALTY_SHARES
+            + STRAIGHT_PENALTY * (POWERS == 1)[:, None]
+            - SPARSE_BONUS * math.log(max(history.period_days, 1))
+            + UNCOVERED_PENALTY * history.is_uncovered
+        )
+
+
+def _soaking_k_day(temps_c: Floats, places: Places) -> Floats:
+    slopes_k_m2 = (temps_c[places.neighbours] - temps_c[:, None]) / places.neighbours_m2
+    return np.asarray(SOAK_MARGIN * DIFFUSIVITY_M2_DAY * slopes_k_m2.max(axis=1, initial=0))

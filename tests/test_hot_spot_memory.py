@@ -1,0 +1,91 @@
+"""What the hot-spot detector has learnt outlasts restarts, power cuts and changes of the layout."""
+
+import numpy as np
+import pytest
+
+from granaryd.drivers.readings import Fault
+from rig.scenes import Scene
+from rig.timeline import Timeline
+
+
+class HeatLine(Timeline):
+    def __init__(self, site, scene, sensors=None):
+        self.scene, self._next = scene, 0
+        scene.air.clear()
+        (site.folder / "north.csv").write_text(scene.layout_text(sensors))
+        site.sections["bus.cables"] = {"kind": "w1", "path": "w1"}
+        site.sections["bin.north"] = {"layout": "north.csv"}
+        super().__init__(site, step_s=scene.every_s)
+
+    def restart(self):
+        told = super().restart()
+        self.store._db.execute("PRAGMA synchronous = OFF")
+        return told
+
+    def hang(self, sensors=None):
+        (self.site.folder / "north.csv").write_text(self.scene.layout_text(sensors))
+        return self.reload()
+
+    def until(self, day):
+        """What is told of hot spots on the way."""
+        told, columns = [], self.scene.columns()
+        while self._next < len(self.scene.day) and self.scene.day[self._next] < day:
+            temps_c = {name: columns[name][self._next] for name in self.config.layouts["north"]}
+            readings = {
+                name: Fault.NO_REPLY if np.isnan(each) else float(each)
+                for name, each in temps_c.items()
+            }
+            told += self.sweep(**readings)
+            self._next += 1
+        return [each for each in told if each.startswith("hot_spot") and "repeated" not in each]
+
+
+@pytest.fixture
+def scene():
+    """With a spot from day 40, too gentle to be found without a past."""
+    scene = Scene(days=80)
+    scene.heat("C00-3", (scene.since(40) / 20) ** 2)
+    return scene
+
+
+@pytest.mark.parametrize("stop", [Timeline.reload, Timeline.restart])
+def test_a_restart_every_day_delays_no_alert_and_repeats_none(paper_site, scene, stop):
+    line, told = HeatLine(paper_site, scene), {}
+    for day in range(1, 80):
+        told[day] = line.until(day + 0.3)
+        assert stop(line) == []
+    (raised_day,) = [day for day in told if "hot_spot raised" in told[day]]
+    assert 40 < raised_day < 54
+    (alert,) = line.retained("north/active")
+    assert alert["id"] == line.alerts[0]["id"]
+    assert alert["evidence"]["excess_k"] == pytest.approx(3.7, abs=0.5)
+
+
+def test_the_past_is_written_once_a_day(paper_site):
+    line = HeatLine(paper_site, Scene((1, 1), days=5, every_s=600))
+    line.until(5)
+    assert line.written.count(":north/heat") == 5
+
+
+def test_history_follows_the_names_through_a_new_layout(paper_site, scene):
+    line = HeatLine(paper_site, scene, [name for name in scene.names if name[1] != "2"])
+    assert line.until(38) == []
+    assert line.hang([name for name in scene.names if name[1] != "1"]) == []
+    assert line.until(54) == ["hot_spot raised"]
+    assert "hot_spot raised" not in line.until(80)
+    assert {each["sensors"][0] for each in line.alerts} == {"C00-3"}
+
+
+def test_a_spot_whose_sensors_leave_the_layout_is_withdrawn_as_unwatched(paper_site, scene):
+    line = HeatLine(paper_site, scene)
+    line.until(60)
+    assert line.hang([name for name in scene.names if name[1] != "0"]) == ["hot_spot cleared"]
+    assert line.alerts[-1]["message"].startswith("No longer watched")
+    assert line.until(80) == []
+
+
+def test_a_wholly_new_layout_starts_afresh(paper_site, scene):
+    line = HeatLine(paper_site, scene, scene.names[6:12])
+    line.until(30)
+    line.hang(scene.names[:6])
+    assert line.until(80)[0] == "hot_spot raised"
