@@ -251,7 +251,7 @@ def test_the_past_outlasts_power_cuts_and_a_wild_clock(paper_site):
 
 def test_heat_and_odour_that_agree_are_critical_at_once_and_name_each_other(smelly):
     smelly.acknowledge()
-    assert smelly.hold(2, A=lambda day: 20 + 2 * day) == [
+    assert smelly.hold(5, A=lambda day: 20 + 4 * day)[:2] == [
         "hot_spot raised",
         "odour_change escalated",
     ]

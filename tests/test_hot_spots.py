@@ -146,6 +146,14 @@ def test_a_fast_spot_is_found_by_the_sweep_that_shows_3_k(
     assert onset_day < first["day"] <= np.ceil(scene.day[np.argmax(excess_k >= 3.1)])
 
 
+@pytest.mark.parametrize("onset_day", [2, 40])
+def test_a_fast_spot_at_the_top_of_a_lone_cable_is_not_put_down_to_weather(told, onset_day):
+    scene = Scene(FARM, days=onset_day + 6)
+    scene.air.clear()
+    scene.heat("C00-0", scene.since(onset_day))
+    assert onset_day < told(scene)[0]["day"] <= onset_day + 4
+
+
 def test_a_sweep_a_minute_finds_a_spot_too(told):
     scene = Scene(FARM, days=3, every_s=60)
     scene.heat("C00-3", 2 * scene.since(1))

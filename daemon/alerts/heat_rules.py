@@ -66,8 +66,9 @@ def hot_spot(
 
 def _course(departure: Departure, temp_c: float | None) -> str:
     rate_k_day, days = departure.rate_k_day(), max(round(departure.age_days), 1)
+    excess_k = max(departure.excess_k, 0)
     course = (
-        f"{max(departure.excess_k, 0):.1f} °C more than sound grain in about {days} "
+        f"{excess_k:.{1 if excess_k >= 1 else 2}f} °C more than sound grain in about {days} "
         f"day{'s' * (days > 1)}"
     )
     trend = f"{'gaining' if rate_k_day >= 0 else 'losing'} {abs(rate_k_day):.2f} °C a day"

@@ -75,8 +75,8 @@ class Detector(Struct):
             if not np.isnan(mean.temps_c).all():
                 self._close(mean, places)
         if self.surges.look(day, temps_c, air) and self.history:
-            is_known, is_uncovered = self.spots.has_warm(places), self.history.is_uncovered
-            signs = self.surges.signs(places, is_known, is_uncovered, self.judge.restlessness)
+            is_known = self.spots.has_warm(places)
+            signs = self.surges.signs(places, is_known, self.history, self.judge.restlessness)
             has_news |= self._note(list(signs), day, temps_c, places)
         if has_news:
             self.spots.split(day, places)

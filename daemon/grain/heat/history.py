@@ -80,10 +80,13 @@ class History(Struct):
         return self.fall_shares > UNCOVERED_FROM_SHARE
 
     @property
+    def has_swung(self) -> Flags:
+        return self.rows[-1].day - self.swung_day < SWING_LINGERS_DAYS
+
+    @property
     def reads_air(self) -> Flags:
         airs_c = self.rods.temps_c[-1, : rods.AIR_RODS, :1]
-        has_swung = self.rows[-1].day - self.swung_day < SWING_LINGERS_DAYS
-        return has_swung & (np.abs(self.temps_c - airs_c) < NEAR_AIR_K).any(axis=0)
+        return self.has_swung & (np.abs(self.temps_c - airs_c) < NEAR_AIR_K).any(axis=0)
 
     @property
     def step_k(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from granaryd.daemon.grain.heat.days import Air
+from granaryd.daemon.grain.heat.history import History
 from granaryd.daemon.grain.heat.places import Flags, Floats, Places
 from granaryd.daemon.grain.heat.verdicts import Sign
 
@@ -26,6 +27,9 @@ FAN_LINGERS_DAYS = 2.0
 FAN_COOLS_SHARE, FAN_COOLS_K = 0.2, 1.5
 AIR_LINGERS_DAYS = 3.0
 FEEDS_WITHIN_K = 0.5
+# At the top of a lone cable, a smaller climb may be a warm spell, and one leap a baring.
+WEATHER_DEPTHS_M, WEATHER_K = (0, 0.4, 0.9), (20, 7, 2.8)
+LEAP_WITHIN_DAYS = 2.0
 
 
 class Surges(Struct):
@@ -51,7 +55,7 @@ class Surges(Struct):
         return True
 
     def signs(
-        self, places: Places, is_known: Flags, is_uncovered: Flags, restlessness: float
+        self, places: Places, is_known: Flags, history: History, restlessness: float
     ) -> Iterator[Sign]:
         days, temps_c = np.array(self.days), self.temps_c[-1]
         doubt = DOUBT_A_RESTLESSNESS * restlessness
@@ -62,47 +66,66 @@ class Surges(Struct):
         is_risen = temps_c - np.fmin.reduce(self.temps_c) >= needed_k
         # Put this way round, a missing reading rules nothing out.
         is_calm = (latest_k_day < CLIMBING_K_DAY) | (temps_c - self.temps_c[0] < needed_k)
-        for sensor in np.flatnonzero(is_risen & ~(is_calm | is_known | is_uncovered)).tolist():
+        is_left_out = is_calm | is_known | history.is_uncovered
+        for sensor in np.flatnonzero(is_risen & ~is_left_out).tolist():
             if (foot := _foot_of_climb(days, self.temps_c[:, sensor])) is None:
                 continue
             climbs_k = temps_c - self.temps_c[foot]
             # Regaining what a fan took away does not count.
             gain_k = temps_c[sensor] - np.fmax.reduce(self.temps_c[: foot + 1, sensor])
-            company_k, has_peers = _company_k(sensor, climbs_k, places)
+            company_k = _company_k(sensor, climbs_k, places)
             explained_k = (1 + doubt) * company_k
             if gain_k < max(needed_k[sensor] + explained_k / 2, 2 * explained_k):
                 continue
-            sources_c = self._sources_c(sensor, climbs_k, places, is_uncovered, has_peers)
-            if not any(each + FEEDS_WITHIN_K >= temps_c[sensor] for each in sources_c):
+            fronts_c = self._fronts_c(sensor, foot, places, history)
+            is_fed = any(each + FEEDS_WITHIN_K >= temps_c[sensor] for each in fronts_c)
+            if not (is_fed or self._may_be_weather(sensor, foot, places, history)):
                 excess_k = float(climbs_k[sensor] - company_k)
                 yield Sign(sensor, excess_k, float(days[-1] - days[foot]))
 
-    def _sources_c(
-        self, sensor: int, climbs_k: Floats, places: Places, is_uncovered: Flags, has_peers: bool
+    def _fronts_c(
+        self, sensor: int, foot: int, places: Places, history: History
     ) -> Iterator[float]:
-        """What moving air could be bringing heat from. It cannot make a sensor warmer than that."""
-        cable, temps_c, day = places.cable_of(sensor), self.temps_c[-1], self.days[-1]
-        at = cable.index(sensor)
-        air_c = np.fmax.reduce(
-            np.compress(day - np.array(self.days) <= AIR_LINGERS_DAYS, self.airs_c)
-        )
-        layer = places.layer_of(places.depths_m[sensor])
-        has_cooled = (climbs_k < -FAN_COOLS_K) & ~is_uncovered
+        """What a fan could be bringing heat from. It cannot make a sensor warmer than that."""
+        cable, layer = places.cable_of(sensor), places.layer_of(places.depths_m[sensor])
+        at, temps_c = cable.index(sensor), self.temps_c[-1]
+        has_cooled = (self.temps_c[foot] - temps_c > FAN_COOLS_K) & ~history.is_uncovered
         is_cooling = max(has_cooled.mean(), has_cooled[layer].mean()) >= FAN_COOLS_SHARE
-        if is_cooling or day - self.fan_day <= FAN_LINGERS_DAYS:
-            yield air_c
+        if is_cooling or self.days[-1] - self.fan_day <= FAN_LINGERS_DAYS:
+            yield self._warmest_air_c
             yield from np.delete(np.fmax.reduce(self.temps_c[:, cable]), at)
-            if has_peers:
+            if _has_peers(sensor, places):
                 yield np.nanmedian(np.fmax.reduce(self.temps_c[:, layer]))
         # Even with no sign of a fan, a front may have passed the next sensor first.
-        risen_k = temps_c[cable] - np.fmin.reduce(self.temps_c[:, cable])
+        risen_k = self._risen_k(cable)
         for beside in {max(at - 1, 0), min(at + 1, len(cable) - 1)}:
             if risen_k[beside] > risen_k[at]:
                 yield temps_c[cable[beside]]
-        is_open = is_uncovered[cable] | (risen_k >= risen_k[at] / 2)
-        if is_open[:at].all() and not has_peers:
-            unknown_c = -math.inf if temps_c[sensor] > WARM_C else math.inf
-            yield unknown_c if math.isnan(air_c) else air_c
+
+    def _may_be_weather(self, sensor: int, foot: int, places: Places, history: History) -> bool:
+        """Only at the top of a lone cable, since elsewhere the layer shows the weather."""
+        cable, temp_c = places.cable_of(sensor), self.temps_c[-1, sensor]
+        at, risen_k = cable.index(sensor), self._risen_k(cable)
+        is_open = history.is_uncovered[cable] | (risen_k >= risen_k[at] / 2)
+        if _has_peers(sensor, places) or not is_open[:at].all():
+            return False
+        is_leap = foot == len(self.days) - 2 and self.days[-1] - self.days[foot] < LEAP_WITHIN_DAYS
+        weather_k = np.interp(places.depths_m[sensor], WEATHER_DEPTHS_M, WEATHER_K)
+        is_slight = temp_c - self.temps_c[foot, sensor] < weather_k
+        air_c = np.nan_to_num(self._warmest_air_c + FEEDS_WITHIN_K, nan=WARM_C)
+        return bool((is_slight or is_leap or history.has_swung[sensor]) and temp_c <= air_c)
+
+    @property
+    def _warmest_air_c(self) -> float:
+        is_recent = self.days[-1] - np.array(self.days) <= AIR_LINGERS_DAYS
+        return float(np.fmax.reduce(np.compress(is_recent, self.airs_c)))
+
+    def _risen_k(self, sensors: list[int]) -> Floats:
+        return np.asarray(self.temps_c[-1, sensors] - np.fmin.reduce(self.temps_c[:, sensors]))
+
+
+def _has_peers(sensor: int, places: Places) -> bool:
+    return len(places.peers_of(sensor)) >= COMPANY_SENSORS
 
 
 def _foot_of_climb(days: Floats, temps_c: Floats) -> int | None:
@@ -111,14 +134,12 @@ def _foot_of_climb(days: Floats, temps_c: Floats) -> int | None:
     read = read[np.flatnonzero(temps_c[read] <= temps_c[read].min() + FOOT_K)[-1] :]
     days, temps_c = days[read], temps_c[read]
     is_step = np.diff(temps_c) > STEP_SHARE * (temps_c[-1] - temps_c[0])
-    is_brief = days[-1] - days[0] < LEAST_CLIMB_DAYS
-    return (
-        None if is_brief or (is_step & (np.diff(days) < LEAST_CLIMB_DAYS)).any() else int(read[0])
-    )
+    is_step &= np.diff(days) < LEAST_CLIMB_DAYS
+    return None if days[-1] - days[0] < LEAST_CLIMB_DAYS or is_step.any() else int(read[0])
 
 
-def _company_k(sensor: int, climbs_k: Floats, places: Places) -> tuple[float, bool]:
-    """How far several of its layer or most of its cable have climbed too, and if it has a layer."""
+def _company_k(sensor: int, climbs_k: Floats, places: Places) -> float:
+    """How far several of its layer or most of its cable have climbed too."""
     afar, cable = places.peers_of(sensor), places.cable_of(sensor)
     company_k = 0.0
     for group, count in (
@@ -127,4 +148,4 @@ def _company_k(sensor: int, climbs_k: Floats, places: Places) -> tuple[float, bo
     ):
         if 0 < count <= len(group):
             company_k = max(company_k, float(np.sort(np.fmax(climbs_k[group], 0))[-count]))
-    return company_k, len(afar) >= COMPANY_SENSORS
+    return company_k
