@@ -16,7 +16,7 @@ from functools import partial
 from pathlib import Path
 
 from records import DAY_S, read_record, stamp
-from scoring import NEVER_DAYS, Alert, Score, not_among, on_sound_sensors, replay, score, trade_rule
+from scoring import NEVER_DAYS, Alert, Score, not_among, replay, score, score_faults, trade_rule
 from warning_cases import CASES, DATA
 
 OURS, RULE = "granaryd", "the rule"
@@ -28,28 +28,38 @@ class Outcome:
     name: str
     years: float
     scores: dict[str, Score]  # by method
-    wrongly_doubted: list[Alert] | None  # None where the truth lists no faults
+    fault_delays_days: list[tuple[str, float]]
+    wrongly_doubted: list[Alert]
+    nearest: list[str]  # each scored spot's nearest sensor
 
 
 def raise_alerts(folder, record, rule_only):
-    """The hot-spot alerts by method, and our sensor faults if they can be judged."""
+    """The hot-spot alerts by method, and our sensor faults."""
     if rule_only:
         return {RULE: trade_rule(record)}, None
     hot_spots, faults = replay(folder)
-    doubted = None if record.faulty_since_s is None else on_sound_sensors(record, faults)
-    return {OURS: hot_spots, RULE: trade_rule(record)}, doubted
+    return {OURS: hot_spots, RULE: trade_rule(record)}, faults
 
 
 def judge(rule_only, untouched, named_run):
     name, run = named_run
     with tempfile.TemporaryDirectory() as scratch:
         folder, record = run(Path(scratch))
-        alerts, doubted = raise_alerts(folder, record, rule_only)
+        alerts, faults = raise_alerts(folder, record, rule_only)
     scores = {
         method: score(record, not_among(raised, untouched.get(method, [])))
         for method, raised in alerts.items()
     }
-    return Outcome(name, (record.time_s[-1] - record.time_s[0]) / DAY_S / 365.25, scores, doubted)
+    years = (record.time_s[-1] - record.time_s[0]) / DAY_S / 365.25
+    doubts = ([], []) if None in (faults, record.faults) else score_faults(record, faults)
+    spots = [spot for spot in record.spots if spot.is_scored]
+    nearest = [record.names[record.distances_m(spot.centre_m).argmin()] for spot in spots]
+    return Outcome(name, years, scores, *doubts, nearest)
+
+
+def delays_in_words(delays_days):
+    found = f"{sum(days < NEVER_DAYS for days in delays_days)} of {len(delays_days)}"
+    return f"median {statistics.median(delays_days):5.1f} days, found {found}"
 
 
 def print_scores(outcomes):
@@ -59,11 +69,10 @@ def print_scores(outcomes):
         delays_days = [days for each in scores for days in each.delays_days]
         false_days = sum(each.false_days for each in scores)
         line = f"{false_days / years:.2f} false days a year ({false_days} in {years:.1f} years)"
-        if delays_days:
-            found = f"{sum(days < NEVER_DAYS for days in delays_days)} of {len(delays_days)}"
-            line = f"median {statistics.median(delays_days):5.1f} days, found {found}, {line}"
-        print(f"  {method}: {line}")
-    if outcomes[0].wrongly_doubted is not None:
+        print(f"  {method}: {delays_in_words(delays_days) + ', ' if delays_days else ''}{line}")
+    if faults := sorted(each for outcome in outcomes for each in outcome.fault_delays_days):
+        for kind, of_kind in itertools.groupby(faults, lambda each: each[0]):
+            print(f"  {kind} sensors: {delays_in_words([days for _, days in of_kind])}")
         doubted = sum(len(outcome.wrongly_doubted) for outcome in outcomes)
         print(f"  sensor_fault on sound sensors: {doubted}, or {doubted / years:.2f} a year")
 
@@ -76,9 +85,14 @@ def print_alerts(title, alerts):
 def print_later_than_rule(outcomes):
     later = [
         f"    {outcome.name}: {ours:.2f} days against {rule:.2f}"
+        + ("" if finder == nearest else ", where the rule fired on another sensor")
         for outcome in outcomes
-        for ours, rule in zip(
-            outcome.scores[OURS].delays_days, outcome.scores[RULE].delays_days, strict=True
+        for ours, rule, finder, nearest in zip(
+            outcome.scores[OURS].delays_days,
+            outcome.scores[RULE].delays_days,
+            outcome.scores[RULE].finders,
+            outcome.nearest,
+            strict=True,
         )
         if ours > rule
     ]
@@ -99,7 +113,7 @@ def run_case(case, pool, options):
     if case == "depot" or options.list:
         for outcome in outcomes:
             print_alerts(f"hot_spot in {outcome.name}", outcome.scores[OURS].false_alerts)
-            print_alerts(f"sensor_fault in {outcome.name}", outcome.wrongly_doubted or [])
+            print_alerts(f"sensor_fault in {outcome.name}", outcome.wrongly_doubted)
 
 
 def main():

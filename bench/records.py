@@ -28,7 +28,7 @@ class Record:
     temps_c: np.ndarray  # by sweep and sensor, with NaN for no reading and fault codes left in
     air: dict[str, np.ndarray]
     spots: list[Spot]
-    faulty_since_s: dict[str, float] | None  # None where the truth lists no faults
+    faults: dict[str, tuple[str, float]] | None  # each one's kind and onset, if the truth has them
 
     def distances_m(self, point_m):
         return np.linalg.norm(self.sensors_m - point_m, axis=1)
@@ -61,7 +61,9 @@ def read_record(folder: Path):
         temps_c,
         columns,
         [Spot(np.array(spot["centre_m"]), seconds(spot["onset"])) for spot in truth["hot_spots"]],
-        None if faults is None else {fault["sensor"]: seconds(fault["onset"]) for fault in faults},
+        None
+        if faults is None
+        else {at["sensor"]: (at["kind"], seconds(at["onset"])) for at in faults},
     )
 
 

@@ -24,6 +24,7 @@ class Alert:
 @dataclass(frozen=True)
 class Score:
     delays_days: list[float]  # for each scored spot
+    finders: list[str | None]  # the nearest sensor of those that found it first
     false_alerts: list[Alert]
 
     @property
@@ -32,19 +33,22 @@ class Score:
 
 
 def replay(folder):
-    """The hot_spot and the sensor_fault alerts that the real command raises on a folder's log."""
+    """The hot spots that the real command raises, and each naming of a sensor as faulty."""
     command = [Path(sys.executable).with_name("granaryd"), "replay", folder / "log.csv.gz"]
     command += ["--layout", folder / "layout.csv", "--crop", "wheat", "--json"]
-    raised = {"hot_spot": [], "sensor_fault": []}
+    hot_spots, faults, listed = [], [], set()
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         raise RuntimeError(f"granaryd replay failed on {folder}:\n{done.stderr}")
     for message in (json.loads(line) for line in done.stdout.splitlines() if '/alert"' in line):
         alert = message["payload"]
-        if message["topic"].endswith("/alert") and alert["state"] == "raised":
-            of_its_kind = raised.get(alert["kind"], [])
-            of_its_kind.append(Alert(seconds(alert["time"]), tuple(alert["sensors"])))
-    return raised["hot_spot"], raised["sensor_fault"]
+        time_s, sensors = seconds(alert["time"]), tuple(alert["sensors"])
+        if (alert["kind"], alert["state"]) == ("hot_spot", "raised"):
+            hot_spots.append(Alert(time_s, sensors))
+        elif alert["kind"] == "sensor_fault":
+            faults += [Alert(time_s, (sensor,)) for sensor in sensors if sensor not in listed]
+            listed = set() if alert["state"] == "cleared" else set(sensors)
+    return hot_spots, faults
 
 
 def trade_rule(record):
@@ -69,20 +73,21 @@ def trade_rule(record):
 
 def score(record, alerts):
     """An alert finds each spot that has begun and lies within 5 m of the alert's first sensor."""
-    delays_days, false_alerts = [NEVER_DAYS] * len(record.spots), []
+    finds, false_alerts = [(NEVER_DAYS, 0.0, None)] * len(record.spots), []
     for alert in alerts:
         sensor_m = record.sensors_m[record.names.index(alert.sensors[0])]
         found = {
-            index: (alert.time_s - spot.onset_s) / DAY_S
+            index: ((alert.time_s - spot.onset_s) / DAY_S, distance_m, alert.sensors[0])
             for index, spot in enumerate(record.spots)
-            if spot.onset_s <= alert.time_s and np.linalg.norm(sensor_m - spot.centre_m) <= REACH_M
+            if spot.onset_s <= alert.time_s
+            and (distance_m := np.linalg.norm(sensor_m - spot.centre_m)) <= REACH_M
         }
-        for index, delay_days in found.items():
-            delays_days[index] = min(delays_days[index], delay_days)
+        for index, find in found.items():
+            finds[index] = min(finds[index], find)
         if not found:
             false_alerts.append(alert)
-    scored = [days for days, spot in zip(delays_days, record.spots, strict=True) if spot.is_scored]
-    return Score(scored, false_alerts)
+    scored = [find for find, spot in zip(finds, record.spots, strict=True) if spot.is_scored]
+    return Score([find[0] for find in scored], [find[2] for find in scored], false_alerts)
 
 
 def not_among(alerts, others):
@@ -98,10 +103,13 @@ def not_among(alerts, others):
     ]
 
 
-def on_sound_sensors(record, fault_alerts):
-    """Those that name a sensor with no lasting fault. A passing fault code is not such a fault."""
-    return [
-        alert
-        for alert in fault_alerts
-        if any(alert.time_s < record.faulty_since_s.get(name, np.inf) for name in alert.sensors)
+def score_faults(record, namings):
+    """Each lasting fault's kind and delay, and the namings of sensors that have no such fault."""
+    onsets_s = {sensor: onset_s for sensor, (_, onset_s) in record.faults.items()}
+    wrong = [each for each in namings if each.time_s < onsets_s.get(each.sensors[0], np.inf)]
+    first_s = {each.sensors[0]: each.time_s for each in reversed(namings) if each not in wrong}
+    delays_days = [
+        (kind, min((first_s.get(sensor, np.inf) - onset_s) / DAY_S, NEVER_DAYS))
+        for sensor, (kind, onset_s) in record.faults.items()
     ]
+    return delays_days, wrong
