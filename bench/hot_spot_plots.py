@@ -11,16 +11,17 @@ from scoring import replay, score, trade_rule
 
 from granaryd.sim.years import Plan, simulate, write_year
 
-SEED, PLAN = 1003, Plan("large-silo", ("sudden",), "temperate", onset_days=(100, 200))
+SEED, PLAN = 1008, Plan("large-silo", ("sudden",), "temperate", onset_days=(100, 200))
 BEFORE_DAYS, AFTER_DAYS = 60, 40
 
 
 def draw(axes, record, sensor, origin_s, span_days):
-    """The sensor among its layer."""
+    """The sensor among the sound ones of its layer."""
     day, column = (record.time_s - origin_s) / DAY_S, record.names.index(sensor)
     is_shown = (span_days[0] <= day) & (day <= span_days[1])
     temps_c = np.where(np.isin(record.temps_c, FAULT_CODES_C), np.nan, record.temps_c)[is_shown]
     is_peer = np.abs(record.sensors_m[:, 2] - record.sensors_m[column, 2]) < 0.3
+    is_peer &= [name not in (record.faults or {}) for name in record.names]
     peers = axes.plot(day[is_shown], temps_c[:, is_peer], color="0.8", linewidth=0.6)
     peers[0].set_label("others at its depth")
     axes.plot(day[is_shown], temps_c[:, column], color="firebrick", label=sensor)
