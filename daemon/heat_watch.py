@@ -1,5 +1,6 @@
 """One bin's hot spots: from its sweeps to alerts, and to what is saved."""
 
+import contextlib
 import math
 
 import msgspec
@@ -30,8 +31,9 @@ class HeatWatch:
         self._name, self._layout, self._book, self._learnt = name, layout, book, learnt
         places = Places({key: (at.x_m, at.y_m, at.depth_m) for key, at in layout.items()})
         packed, lap = learnt.recall(name, DETECTOR), learnt.recall(name, LAP)
-        self._places = places
-        self._detector = unpack(packed, places) if packed else Detector.start(places)
+        self._places, self._detector = places, Detector.start(places)
+        with contextlib.suppress(msgspec.DecodeError):  # better to learn anew than not to start
+            self._detector = unpack(packed or b"", places)
         self._stopwatch = Stopwatch(msgspec.msgpack.decode(lap, type=Lap) if lap else None)
         self._lap_day = -math.inf
 
@@ -72,7 +74,8 @@ class HeatWatch:
         spots, alert = self._detector.spots, self._book.alert(self._subject(number))
         departures = {name: spots.departures[name] for name in spots.open[number].sensors}
         told = alert.finding.sensors if alert else []
-        return heat_rules.hot_spot(self._name, self._layout, departures, sweep.temps_c, told)
+        temps_c = sweep.temps_c | dict.fromkeys(self._detector.stuck_c)
+        return heat_rules.hot_spot(self._name, self._layout, departures, temps_c, told)
 
     def _tell(self, number: int, outcome: Finding | str, now: Moment, update: Update) -> None:
         self._book.review(self._subject(number), lambda _: outcome, now, update)

@@ -61,6 +61,16 @@ def test_a_restart_every_day_delays_no_alert_and_repeats_none(paper_site, scene,
     assert alert["evidence"]["excess_k"] == pytest.approx(3.7, abs=0.5)
 
 
+def test_a_spot_outlasts_a_restart_after_a_fan(paper_site):
+    scene = Scene((2, 2), days=40)
+    scene.heat("C00-3", 0.5 * scene.since(20))
+    scene.temps_c -= 2 * (scene.day[:, None] > 30)
+    line = HeatLine(paper_site, scene)
+    line.until(33)
+    assert line.restart() == []
+    assert "hot_spot raised" not in line.until(40)
+
+
 def test_the_past_is_written_once_a_day(paper_site):
     line = HeatLine(paper_site, Scene((1, 1), days=5, every_s=600))
     line.until(5)

@@ -190,13 +190,41 @@ def test_a_spot_clears_once_live_sensors_show_it_gone(told, cables):
     assert 75 < alerts[-1]["day"] < 100
 
 
-@pytest.mark.parametrize("failure", ["dead", "stuck"])
-def test_a_failed_sensor_never_clears_a_spot(told, failure):
-    scene = Scene(days=160)
-    scene.of("C00-3")[:] += np.interp(scene.day, (40, 60, 80), (0, 6, 0))
-    scene.of("C00-3")[scene.day >= 55] = np.nan if failure == "dead" else 20.5
+@pytest.mark.parametrize("every_s", [6 * HOUR_S, DAY_S])
+@pytest.mark.parametrize("reading_c", [np.nan, 20.5, 16, 0])
+@pytest.mark.parametrize("failed", [3, slice(None)], ids=["sensor", "logger"])
+def test_dead_or_frozen_sensors_never_clear_a_spot(told, failed, reading_c, every_s):
+    scene = Scene(FARM, days=85, every_s=every_s)
+    scene.heat("C00-3", 0.5 * scene.since(20))
+    scene.temps_c[scene.day >= 35, failed] = reading_c
     found = states(told(scene))
     assert (found.count("raised"), found.count("cleared")) == (1, 0)
+
+
+@pytest.mark.parametrize("failed", [3, slice(None)], ids=["sensor", "logger"])
+def test_what_heats_during_an_outage_is_told_at_its_end_in_one_alert(told, failed):
+    scene = Scene(FARM, days=70)
+    scene.heat("C00-3", np.interp(scene.day, (40, 58), (0, 18)))
+    scene.temps_c[(scene.day >= 40) & (scene.day < 60), failed] = np.nan
+    alerts = told(scene)
+    assert states(alerts).count("raised") == 1
+    assert (alerts[-1]["day"], alerts[-1]["sensors"][0]) == (60, "C00-3")
+    assert alerts[-1]["evidence"]["excess_k"] == pytest.approx(18, abs=2)
+    assert alerts[-1]["evidence"]["age_days"] == 20
+
+
+def test_a_spot_that_cools_does_not_escalate(told):
+    scene = Scene(days=80)
+    scene.heat("C00-3", np.interp(scene.day, (30, 50, 53), (0, 9, 0)))
+    assert [each["state"] for each in told(scene) if each["day"] > 51] == ["cleared"]
+
+
+def test_an_open_spot_that_catches_fire_escalates_within_hours(told):
+    scene = Scene(FARM, days=47, every_s=HOUR_S)
+    scene.heat("C00-3", (scene.since(25) / 15) ** 2 + np.minimum(80 * scene.since(45), 40))
+    critical = next(each for each in told(scene) if each["severity"] == "critical")
+    assert 45 < critical["day"] < 45.8
+    assert critical["evidence"]["rate_k_day"] > 5
 
 
 @EVERY_STORE

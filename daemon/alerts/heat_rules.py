@@ -7,11 +7,11 @@ from granaryd.daemon.alerts.book import Finding
 from granaryd.daemon.alerts.grain_rules import STAY_OUT
 from granaryd.daemon.config.schema import Layout
 from granaryd.daemon.grain.heat.departures import Departure
+from granaryd.daemon.grain.heat.spots import FRINGE_SHARE
 
 ESCALATES_AT_K = (1, 2.5, 5, 10, 20, 40)
 CRITICAL_K, CRITICAL_K_DAY = 5.0, 1.0
-# Every new sensor in the list escalates, so a spot's faint fringe is left out.
-LISTED_SHARE = 1 / 3
+FIRE_K_DAY = 5.0  # from here on, a week's rate would understate it
 IS_OVER = (
     "This place no longer runs warmer than sound grain would. Grain that has heated may be "
     "damaged, and may heat again."
@@ -32,14 +32,19 @@ def hot_spot(
 ) -> Finding:
     """`told` are the sensors that the alert already lists."""
     ranked = sorted(departures, key=lambda name: -departures[name].excess_k)
-    name, worst, place = ranked[0], departures[ranked[0]], layout[ranked[0]]
-    least_k = LISTED_SHARE * worst.excess_k
-    sensors = [name, *(at for at in ranked[1:] if at in told or departures[at].excess_k >= least_k)]
+    # Every new sensor in the list escalates, so a spot's faint fringe is left out.
+    least_k = FRINGE_SHARE * max(max(each.peak_k, each.excess_k) for each in departures.values())
+    sensors = [at for at in ranked if at in told or departures[at].excess_k >= least_k] or ranked[
+        :1
+    ]
+    name, worst, place = sensors[0], departures[sensors[0]], layout[sensors[0]]
     rate_k_day = worst.rate_k_day()
+    if (latest_k_day := worst.rate_k_day(1)) > max(2 * rate_k_day, FIRE_K_DAY):
+        rate_k_day = latest_k_day
     is_severe = worst.excess_k >= CRITICAL_K or rate_k_day >= CRITICAL_K_DAY
     sentences = [
         f"Heating near {name}, {place.depth_m:g} m deep at x {place.x_m:g} m, y {place.y_m:g} m.",
-        _course(worst, temps_c[name]),
+        _course(worst, rate_k_day, temps_c[name]),
     ]
     if len(sensors) > 1:
         sentences.append(f"{len(sensors)} sensors show it.")
@@ -64,8 +69,8 @@ def hot_spot(
     )
 
 
-def _course(departure: Departure, temp_c: float | None) -> str:
-    rate_k_day, days = departure.rate_k_day(), max(round(departure.age_days), 1)
+def _course(departure: Departure, rate_k_day: float, temp_c: float | None) -> str:
+    days = max(round(departure.age_days), 1)
     excess_k = max(departure.excess_k, 0)
     course = (
         f"{excess_k:.{1 if excess_k >= 1 else 2}f} °C more than sound grain in about {days} "
@@ -73,5 +78,5 @@ def _course(departure: Departure, temp_c: float | None) -> str:
     )
     trend = f"{'gaining' if rate_k_day >= 0 else 'losing'} {abs(rate_k_day):.2f} °C a day"
     if temp_c is None:
-        return f"It gives no reading now. It had warmed by {course}, and was {trend}."
+        return f"It gives no reliable reading now. It had warmed by {course}, and was {trend}."
     return f"It reads {temp_c:.1f} °C, has warmed by {course}, and is {trend}."

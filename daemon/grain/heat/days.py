@@ -53,7 +53,8 @@ class Despiker(Struct):
         if elapsed_days < UNCONFIRMED_FROM_DAYS:
             leap_k = LEAP_K + LEAP_IN_USUAL_MOVES * self.usual_move_k
             last_two_c = np.sort([self.raw_c, self.believed_c], axis=0)
-            believed_c = np.where(moves_k > leap_k, np.clip(temps_c, *last_two_c), temps_c)
+            is_leap = (moves_k > leap_k) & (self.was_read > 0)
+            believed_c = np.where(is_leap, np.clip(temps_c, *last_two_c), temps_c)
             surprise_k = np.minimum(moves_k, leap_k) - self.usual_move_k
             self.usual_move_k += USUAL_MOVE_WEIGHT * np.where(np.isnan(moves_k), 0, surprise_k)
             is_known = is_read | (self.was_read > 0)

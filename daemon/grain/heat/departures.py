@@ -16,6 +16,7 @@ TWINS, LEAST_TWINS, SPARE_TWINS = 5, 3, 15
 LEAST_ROWS_TO_MATCH = 5
 TRAIL_DAYS = 45
 RATE_DAYS = 7
+NEWS_K, NEWS_SHARE = 2.0, 0.25
 
 
 class Departure(Struct):
@@ -76,6 +77,15 @@ class Departure(Struct):
         (first_day, first_k), *_, (last_day, last_k) = self.since(days)
         return (last_k - first_k) / (last_day - first_day)
 
+    def surge(self, sign: Sign, day: float, temp_c: float, history: History) -> bool:
+        """Takes a climb that the daily means have yet to show. Returns whether it is news."""
+        excess_k = sign.excess_k + float(np.interp(day - sign.age_days, *np.transpose(self.trail)))
+        if excess_k < self.excess_k + max(NEWS_K, NEWS_SHARE * self.excess_k):
+            return False
+        self.trail = [*(each for each in self.trail if each[0] < day), (day, excess_k)]
+        self.daily_excess_k = excess_k - temp_c + float(history.temps_c[sign.sensor])
+        return True
+
     def follow(
         self, sensor: int, changes_k: Floats, history: History, places: Places, is_sound: Flags
     ) -> None:
@@ -88,15 +98,12 @@ class Departure(Struct):
             usual_k = usual_c - before_c
         self.daily_excess_k += float(changes_k[sensor]) - usual_k
         self.above_twins_k, row = float(history.temps_c[sensor]) - usual_c, history.rows[-1]
-        if row.stir_k > STIRRED_FROM_K and self.is_warm:
+        if row.stir_k > STIRRED_FROM_K and self.is_warm and changes_k[sensor] < 0:
             # A fan wipes out the old differences, so that only the present one can be excess.
-            above_k = max(self.above_twins_k, 0)
-            share = min(row.stir_k, 1)
-            self.daily_excess_k -= (
-                share * max(self.daily_excess_k - above_k, 0) * (changes_k[sensor] < 0)
-            )
+            wiped_k = max(self.daily_excess_k - max(self.above_twins_k, 0), 0)
+            self.daily_excess_k -= min(row.stir_k, 1) * wiped_k
         if history.is_live[sensor] and row.day > self.trail[-1][0]:
-            self.trail = [*self.since(TRAIL_DAYS), (row.day, float(self.daily_excess_k))]
+            self.trail = [*self.since(TRAIL_DAYS), (row.day, self.daily_excess_k)]
             self.peak_k = max(self.peak_k, min(abs(each) for _, each in self.trail[-2:]))
 
 

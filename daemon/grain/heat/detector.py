@@ -74,10 +74,13 @@ class Detector(Struct):
             mean, self.today, self.closed_day = self.today.mean(), Today.start(len(places)), day
             if not np.isnan(mean.temps_c).all():
                 self._close(mean, places)
-        if self.surges.look(day, temps_c, air) and self.history:
-            is_known = self.spots.has_warm(places)
-            signs = self.surges.signs(places, is_known, self.history, self.judge.restlessness)
-            has_news |= self._note(list(signs), day, temps_c, places)
+        expected_c = self.history.temps_c if self.history else temps_c
+        if self.surges.look(day, temps_c, air, expected_c) and (history := self.history):
+            signs = list(self.surges.signs(places, history, self.judge.restlessness))
+            has_news |= self._note(signs, day, temps_c, places)
+            for sign in signs:
+                departure = self.spots.departures[places.names[sign.sensor]]
+                has_news |= departure.surge(sign, day, float(temps_c[sign.sensor]), history)
         if has_news:
             self.spots.split(day, places)
         return has_news

@@ -12,7 +12,9 @@ LEAST_FLAT_ROWS = 5
 MOVED_K, MOVED_IN_STEPS = 1.5, 6
 # Where even the stillest sensors' means change on most days, a long flat run is no chance.
 HABIT_ROWS, LEAST_HABIT_READINGS = 60, 30
-STILL_SHARE = 0.1
+STILL_SHARE, LIVELY_SHARE = 0.1, 0.25
+# Sensors that stop on one day share a frozen collector.
+FROZEN_TOGETHER, TOGETHER_ADDS_HABIT = 4, 0.15
 HABITS, MISSED_CHANGES = (0.55, 0.75), (16, 10)
 
 DRIFT_DAYS, DRIFT_K = 30, 1.0
@@ -40,7 +42,7 @@ def find_stuck(history: History, places: Places) -> Flags:
             for each in samples
             if each.size >= LEAST_HABIT_READINGS
         ]
-        habit = min(habits, default=0)
+        habit = min(habits, default=0) + TOGETHER_ADDS_HABIT * (len(sensors) >= FROZEN_TOGETHER)
         is_stuck[sensors] = habit * rows >= np.interp(habit, HABITS, MISSED_CHANGES, left=np.inf)
         for sensor in sensors.tolist():
             layer = places.layer_of(places.depths_m[sensor])
@@ -50,6 +52,14 @@ def find_stuck(history: History, places: Places) -> Flags:
                 spans_k = np.ptp(history.changes_k[-rows:, others].cumsum(axis=0), axis=0)
                 is_stuck[sensor] |= np.quantile(spans_k, STILL_SHARE) >= moved_k
     return is_stuck
+
+
+def may_be_frozen(sensor: int, excess_k: float, history: History) -> bool:
+    """Too soon to call it stuck, but its silence or stillness shows no cooling."""
+    if not (rows := int(history.flat_rows[sensor])):
+        return not history.is_live[sensor]
+    had_changed = np.abs(history.changes_k[: max(len(history.rows) - rows, 1)]) > 1e-6
+    return excess_k < -MOVED_K or bool(had_changed.mean() > LIVELY_SHARE)
 
 
 def drift_k_day(

@@ -44,6 +44,7 @@ class History(Struct):
     flat_rows: Floats
     fall_shares: Floats  # of late, how many days have seen it fall as only air does
     swung_day: Floats  # when it last fell so, or leapt
+    cooled_day: Floats  # when a marked departure of its own last ended
     unsettled_day: Floats  # when it or a neighbour last moved abruptly, or it came back
     noise_k: float = NOISE_UNTIL_KNOWN_K
 
@@ -57,10 +58,11 @@ class History(Struct):
             np.zeros((1, len(is_missing))),
             np.where(is_missing, grain_c, first.temps_c),
             np.where(is_missing, BRIDGED_ROWS + 1.0, 0),
-            np.zeros(len(is_missing)),
-            np.zeros(len(is_missing)),
-            np.full(len(is_missing), -np.inf),
-            np.full(len(is_missing), -np.inf),
+            flat_rows=np.zeros(len(is_missing)),
+            fall_shares=np.zeros(len(is_missing)),
+            swung_day=np.full(len(is_missing), -np.inf),
+            cooled_day=np.full(len(is_missing), -np.inf),
+            unsettled_day=np.full(len(is_missing), -np.inf),
         )
 
     @property
@@ -160,6 +162,8 @@ class History(Struct):
         self.swung_day[has_fallen | (self.changes_k[-1] > AIR_LEAPS_K)] = new.day
         is_telling = self.is_live & (self.rows[-1].stir_k <= STIRRED_FROM_K or self.is_uncovered)
         was_uncovered = self.is_uncovered
+        # Under a covered sensor, a fall is only noise.
+        has_fallen &= (has_fallen | was_uncovered | ~self.is_live)[places.above]
         self.fall_shares += FALL_WEIGHT * (has_fallen - self.fall_shares) * is_telling
         is_changed = was_uncovered != self.is_uncovered
         self.unsettled_day[is_changed | is_changed[places.neighbours].any(axis=1)] = new.day

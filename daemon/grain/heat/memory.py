@@ -42,8 +42,10 @@ def _reorder(part: Struct, columns: Indices) -> None:
             setattr(part, name, value[..., columns])
 
 
-def _pack_array(array: Floats) -> Packed:
+def _pack_array(array: Floats | np.float64) -> Packed | float:
     """Single precision halves the daily write. Only the latest readings are compared exactly."""
+    if isinstance(array, np.float64):
+        return float(array)
     kind = "<f4" if array.ndim > 1 else "<f8"
     return kind, list(array.shape), array.astype(kind).tobytes()
 

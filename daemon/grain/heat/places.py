@@ -29,6 +29,7 @@ class Places:
         self.neighbours = np.array([self._nearest(index) for index in range(len(self))], np.intp)
         offsets_m = self._places_m[self.neighbours] - self._places_m[:, None]
         self.neighbours_m2 = np.maximum((offsets_m**2).sum(axis=2), CABLE_WIDTH_M**2)
+        self.above = np.array([self._above(index) for index in range(len(self))], np.intp)
         self.trios = np.array([*self._trios()], np.intp).reshape(-1, 3)
 
     def __len__(self) -> int:
@@ -43,6 +44,11 @@ class Places:
         distances_m[index] = np.inf
         count = min(NEIGHBOURS, len(self) - 1)
         return np.argpartition(distances_m, count)[:count]
+
+    def _above(self, index: int) -> int:
+        """The top of a cable gives itself."""
+        cable = self.cable_of(index)
+        return cable[max(cable.index(index) - 1, 0)]
 
     def _trios(self) -> Iterator[tuple[int, int, int]]:
         """A sensor, one above it and one below. One beside it may share its heat: skip that."""

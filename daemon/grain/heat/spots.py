@@ -16,6 +16,7 @@ GONE_SHARE, LEAST_GONE_K, MOST_GONE_K = 0.3, 0.1, 1.5
 GONE_DAYS = 7
 SLIGHT_K, FADED_DAYS = 1.5, 14
 COLD_FOLLOWED_DAYS = 90
+FRINGE_SHARE = 1 / 3
 
 
 class Spot(Struct):
@@ -63,11 +64,31 @@ class Spots(Struct):
     def follow(self, changes_k: Floats, history: History, places: Places, is_sound: Flags) -> None:
         for name, each in self.departures.items():
             each.follow(places.index[name], changes_k, history, places, is_sound)
-        for name, each in list(self.departures.items()):
+        for name, each in self.departures.items():
             each.drift_k_day = doubts.drift_k_day(name, self.departures, history, places)
-            if _is_over(each):
-                self.forget(name)
-                history.unsettled_day[places.index[name]] = history.rows[-1].day  # or it would flap
+        for name in self._ended(history, places):
+            sensor, day = places.index[name], history.rows[-1].day
+            history.unsettled_day[sensor] = day  # or it would flap
+            if self.departures[name].peak_k > SLIGHT_K:
+                history.cooled_day[sensor] = day
+            self.forget(name)
+
+    def _ended(self, history: History, places: Places) -> set[str]:
+        """A spot's faint fringe ends with its heart."""
+        departures = self.departures
+        ended = {
+            name
+            for name, each in departures.items()
+            if _is_over(each)
+            and not (
+                each.is_warm and doubts.may_be_frozen(places.index[name], each.excess_k, history)
+            )
+        }
+        for spot in self.open.values():
+            peak_k = max((departures[at].peak_k for at in spot.sensors if at in ended), default=0)
+            faint_k = min(FRINGE_SHARE * peak_k, SLIGHT_K)
+            ended.update(at for at in spot.sensors if departures[at].peak_k < faint_k)
+        return ended
 
     def weigh(self, scores: Floats, history: History, places: Places) -> None:
         """What a silent sensor cannot show does not count against it."""
@@ -115,7 +136,6 @@ class Spots(Struct):
 
 
 def _is_over(departure: Departure) -> bool:
-    """Only readings lengthen a trail, so a dead sensor's departure is never over."""
     way = 1 if departure.is_warm else -1
     gone_k = min(max(GONE_SHARE * departure.peak_k, LEAST_GONE_K), MOST_GONE_K)
     if all(way * excess_k < gone_k for _, excess_k in departure.since(GONE_DAYS)):

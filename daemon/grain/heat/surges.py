@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from granaryd.daemon.grain.heat.days import Air
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.places import Floats, Places
 from granaryd.daemon.grain.heat.verdicts import Sign
 
 LOOK_EVERY_DAYS = 0.24
@@ -34,29 +34,34 @@ LEAP_WITHIN_DAYS = 2.0
 
 class Surges(Struct):
     temps_c: Floats  # by look and sensor
+    oldest_day: Floats  # when each reading of the oldest look was really taken
     days: list[float] = []
     airs_c: list[float] = []  # the warmer of outdoors and the headspace
     fan_day: float = -math.inf
 
     @classmethod
     def start(cls, count: int) -> Self:
-        return cls(np.empty((0, count)))
+        return cls(np.empty((0, count)), np.zeros(count))
 
-    def look(self, day: float, temps_c: Floats, air: Air) -> bool:
-        """False if it is too soon for another."""
+    def look(self, day: float, temps_c: Floats, air: Air, expected_c: Floats) -> bool:
+        """False if it is too soon for another. `expected_c` stands in for the long silent."""
         if air.fan > 0:
             self.fan_day = day
         if self.days and day - self.days[-1] < LOOK_EVERY_DAYS:
             return False
         kept = max(1, sum(day - each <= KEPT_DAYS for each in self.days))
+        # The oldest look has no holes, so that what happened during an outage shows as a climb.
+        for look in range(1, len(self.days) - kept + 1):
+            is_hole = np.isnan(self.temps_c[look])
+            self.temps_c[look, is_hole] = self.temps_c[look - 1, is_hole]
+            self.oldest_day[~is_hole] = self.days[look]
         self.days = [*self.days[-kept:], day]
         self.airs_c = [*self.airs_c[-kept:], float(np.fmax(air.ambient_c, air.headspace_c))]
         self.temps_c = np.vstack([self.temps_c[-kept:], temps_c])
+        np.copyto(self.temps_c[0], expected_c, where=np.isnan(self.temps_c[1:]).all(axis=0))
         return True
 
-    def signs(
-        self, places: Places, is_known: Flags, history: History, restlessness: float
-    ) -> Iterator[Sign]:
+    def signs(self, places: Places, history: History, restlessness: float) -> Iterator[Sign]:
         days, temps_c = np.array(self.days), self.temps_c[-1]
         doubt = DOUBT_A_RESTLESSNESS * restlessness
         needed_k = np.where(temps_c > WARM_C, WARM_SURGE_K, SURGE_K) + doubt
@@ -66,7 +71,7 @@ class Surges(Struct):
         is_risen = temps_c - np.fmin.reduce(self.temps_c) >= needed_k
         # Put this way round, a missing reading rules nothing out.
         is_calm = (latest_k_day < CLIMBING_K_DAY) | (temps_c - self.temps_c[0] < needed_k)
-        is_left_out = is_calm | is_known | history.is_uncovered
+        is_left_out = is_calm | history.is_uncovered
         for sensor in np.flatnonzero(is_risen & ~is_left_out).tolist():
             if (foot := _foot_of_climb(days, self.temps_c[:, sensor])) is None:
                 continue
@@ -80,8 +85,8 @@ class Surges(Struct):
             fronts_c = self._fronts_c(sensor, foot, places, history)
             is_fed = any(each + FEEDS_WITHIN_K >= temps_c[sensor] for each in fronts_c)
             if not (is_fed or self._may_be_weather(sensor, foot, places, history)):
-                excess_k = float(climbs_k[sensor] - company_k)
-                yield Sign(sensor, excess_k, float(days[-1] - days[foot]))
+                age_days = days[-1] - (days[foot] if foot else self.oldest_day[sensor])
+                yield Sign(sensor, float(climbs_k[sensor] - company_k), float(age_days))
 
     def _fronts_c(
         self, sensor: int, foot: int, places: Places, history: History
