@@ -73,7 +73,7 @@ class GasWatch:
             self._fan_day = day
             self._state.calms.clear()
         is_open = self._book.is_open(self._co2)
-        if level := self._state.co2.observe(day, values.get("co2_ppm")):
+        if level := self._state.co2.observe(day, values.get("co2_ppm"), bool(is_fan_on)):
             if self._is_calm(self._co2, level.ppm < CALM_PPM and not is_fan_on, day):
                 self._tell(self._co2, gas_rules.CO2_IS_LOW, now, update)
             elif is_open or level.is_high:

@@ -280,3 +280,13 @@ def test_agreement_is_one_step_between_families_of_one_bin():
     assert severities(*heat, ("south", "co2"), ("north", "sensor_fault")) == ["info"] * 5
     expected = ["warning"] * 3 + ["info"] * 2 + ["warning"] * 2
     assert severities(("north", "co2"), ("north", "mould"), *heat) == expected
+
+
+def test_a_fan_that_runs_most_of_each_day_does_not_hide_co2(paper_site):
+    line = GasLine(paper_site, ["co2_ppm", "fan"], step_s=HOUR_S)
+
+    def fan(day):
+        return float(day % 1 < 0.7)
+
+    told = line.hold(3, fan=fan, co2_ppm=lambda day: 450.0 if fan(day) else 1200.0)
+    assert told == ["co2 raised"]

@@ -45,6 +45,13 @@ def warm_load(scene):
     scene.temps_c = np.where(is_bare, scene.air["ambient_c"][:, None], covered_c)
 
 
+def top_up_over_covered_sensors(scene):
+    scene.temps_c += 7 * np.outer(
+        (scene.day > 40) * np.exp(-scene.since(40) / 80), scene.depth_m < 3.5
+    )
+    scene.temps_c += np.outer(1.5 - 1.5 * np.exp(-scene.since(43) / 30), scene.depth_m == 4.5)
+
+
 def front(scene, air_c, reach_m):
     moved = np.clip(scene.since(40)[:, None] * 1.5, 0, 12) - reach_m
     scene.temps_c += (air_c - scene.temps_c[0]) * np.clip(moved / 2, 0, 1)
@@ -82,7 +89,7 @@ INNOCENT = [sunlit_wall, warm_load, cooling_fan, warming_fan, uncovered_top, shi
 
 
 @EVERY_STORE
-@pytest.mark.parametrize("event", [*INNOCENT, long_gap, new_chip])
+@pytest.mark.parametrize("event", [*INNOCENT, top_up_over_covered_sensors, long_gap, new_chip])
 def test_innocent_warming_is_no_hot_spot(told, cables, event):
     event(scene := Scene(cables))
     assert told(scene) == []
@@ -219,6 +226,13 @@ def test_a_spot_that_cools_does_not_escalate(told):
     assert [each["state"] for each in told(scene) if each["day"] > 51] == ["cleared"]
 
 
+def test_a_fan_that_has_just_begun_does_not_clear_a_spot(told):
+    scene = Scene(FARM, days=46, every_s=DAY_S)
+    scene.heat("C00-3", (scene.since(20) / 20) ** 2)
+    cooling_fan(scene)
+    assert set(states(told(scene))) - {"escalated"} == {"raised"}
+
+
 def test_an_open_spot_that_catches_fire_escalates_within_hours(told):
     scene = Scene(FARM, days=47, every_s=HOUR_S)
     scene.heat("C00-3", (scene.since(25) / 15) ** 2 + np.minimum(80 * scene.since(45), 40))
@@ -255,6 +269,13 @@ def test_a_drifting_sensor_is_a_fault(told, cables, rate_k_day):
     (raised,) = told(scene, "sensor_fault")
     assert raised["evidence"]["faults"] == {"C00-3": "drifting"}
     assert raised["day"] < 105
+
+
+def test_a_logged_zero_is_a_fault_and_the_return_from_it_no_hot_spot(told):
+    scene = Scene(FARM, days=60, every_s=DAY_S)
+    scene.of("C00-3")[30:45] = 0
+    raised, cleared = told(scene, None)
+    assert (raised["evidence"]["faults"], cleared["state"]) == ({"C00-3": "fault_code"}, "cleared")
 
 
 @EVERY_STORE

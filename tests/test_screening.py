@@ -99,7 +99,7 @@ def test_a_fire_is_published_all_the_way_up(watch):
 
 
 @pytest.mark.parametrize("every_s", PERIODS_S)
-@pytest.mark.parametrize("beat", [[70, 20], [32, 20, 20, 20], [0, *CALM * 3]], ids=str)
+@pytest.mark.parametrize("beat", [[70, 20], [32, 20, 20, 20], [2, *CALM * 3]], ids=str)
 def test_repeated_spikes_are_one_fault_and_no_heat(watch, every_s, beat):
     raised, payloads = watch(every_s, A=CALM + beat * 8)
     assert raised.keys() == {"sensor_fault"}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from granaryd.cli.replay.request import Request
 from granaryd.cli.replay.words import counted, duration, named
-from granaryd.daemon.config.schema import Layout
+from granaryd.daemon.config.schema import AIR_UNITS, Layout
 from granaryd.daemon.files.log import Log
 from granaryd.daemon.records import Payload, Update
 from granaryd.daemon.replay import BIN
@@ -27,6 +27,7 @@ class Coverage:
         self._faults: Counter[str] = Counter()  # by column
         self._too_warm_sweeps = 0
         self.hottest: Payload | None = None  # the bin's state at its highest reading
+        self.air = [key for key in AIR_UNITS if key in log.columns.readings]
         self.sweeps = log.spool.count
         self.first_utc_s, self.last_utc_s = log.spool.span_utc_s()
         self.period_s = log.spool.median_step_s()
@@ -40,7 +41,7 @@ class Coverage:
             if event.kind == "sweep":
                 self._faults.update(event.payload["faults"].keys())
         state = update.retained[f"{BIN}/state"] or {}
-        self._too_warm_sweeps += (state["mean_c"] or 0) > FAHRENHEIT_FROM
+        self._too_warm_sweeps += (state["min_c"] or 0) > FAHRENHEIT_FROM
         if state["hottest"] and (not self.hottest or state["max_c"] > self.hottest["max_c"]):
             self.hottest = state
         return update
@@ -67,7 +68,7 @@ class Coverage:
     def warnings(self) -> Iterator[str]:
         if self._too_warm_sweeps > FAHRENHEIT_SHARE * self.sweeps:
             yield (
-                f"Is this log in Fahrenheit? The whole bin averages over {FAHRENHEIT_FROM:g} in "
+                f"Is this log in Fahrenheit? The whole bin reads over {FAHRENHEIT_FROM:g} in "
                 f"{counted(self._too_warm_sweeps, 'sweep')}. It was read as °C; if that is wrong, "
                 "convert it and replay it again."
             )
@@ -82,7 +83,10 @@ class Coverage:
         if log.cells.text_codes:
             yield f"Text was taken as a fault code: {', '.join(map(repr, log.cells.text_codes))}."
         if ignored := log.columns.ignored:
-            yield f"Ignored {counted(len(ignored), 'column')} not in the layout: {named(ignored)}."
+            yield (
+                f"Ignored {counted(len(ignored), 'column')} not in the layout: {named(ignored)}. "
+                f"Those of the air and the fan must be named {', '.join(AIR_UNITS)}."
+            )
         if self._gaps:
             longest = "; ".join(
                 f"{duration(gap.duration_s)} from "

@@ -58,6 +58,7 @@ def what_was_read(request: Request, sensors: int, coverage: Coverage) -> Iterato
         f"{counted(coverage.sweeps, 'sweep')}{pace}. Read {coverage.sensors_read} of "
         f"{counted(sensors, 'sensor')}; {usable_pct:g} % of readings were usable."
     )
+    yield f"Air and fan columns: {', '.join(coverage.air) or 'none'}."
     yield f"Crop: {request.crop}. Limit: {request.limit_c:g} °C."
     if request.moisture_pct is not None:
         yield f"Moisture: {request.moisture_pct:g} % (no alert uses it yet)."

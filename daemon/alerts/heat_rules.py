@@ -49,7 +49,9 @@ def hot_spot(
     if len(sensors) > 1:
         sentences.append(f"{len(sensors)} sensors show it.")
     if worst.drift_k_day:
-        sentences.append("The rise is so even and so lone that the sensor may be drifting.")
+        sentences.append(
+            "It rises steadily and no sensor near it does, so it may be drifting: probe it."
+        )
     return Finding(
         severity="critical" if is_severe else "warning",
         level=bisect_right(ESCALATES_AT_K, worst.excess_k),

@@ -98,7 +98,9 @@ class TableFile:
             raise InputError(self.path, f"line {line}", str(error), "Check its quotes.") from error
         except UnicodeDecodeError as error:
             place = "line " + str(line + error.object.count(b"\n", 0, error.start))
-            raise InputError(self.path, place, "not UTF-8 text", "Save it as UTF-8.") from error
+            raise InputError(
+                self.path, place, "not UTF-8 text", "Save it as UTF-8; in Excel, as CSV UTF-8."
+            ) from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(self.path, "", f"damaged gzip ({error})", "Copy it again.") from error
 

@@ -1,5 +1,6 @@
 """What a vented bin's CO2 says, from its level and its trend."""
 
+import math
 from bisect import bisect_right
 from statistics import median_low
 from typing import NamedTuple
@@ -16,6 +17,7 @@ RISE_PPM = 100
 STEP_DAYS = 0.9 / 24  # a reading an hour is plenty, and sweeps are never quite punctual
 LEAST_READINGS = 3
 LEAST_SPAN_DAYS = 0.8  # less would show one side of the daily cycle
+STILL_HOLDS_DAYS = 1
 RISE_HOLDS_DAYS = 3
 STEADY_DAYS = 7
 KEPT_DAYS = 28
@@ -39,11 +41,16 @@ class Level(NamedTuple):
 class Co2Record(Struct):
     days: list[float] = []
     ppm: list[float] = []
+    still_day: float = -math.inf  # of the latest reading with the fan off
 
-    def observe(self, day: float, ppm: float | None) -> Level | None:
+    def observe(self, day: float, ppm: float | None, is_fan_on: bool) -> Level | None:
         """None if there is nothing new to judge."""
         if ppm is None or ppm < LEAST_CREDIBLE_PPM:
             return None
+        if not is_fan_on:
+            self.still_day = day
+        elif self.ppm and ppm < self.ppm[-1] and day - self.still_day < STILL_HOLDS_DAYS:
+            return None  # or a fan that runs most of each day would outvote the still hours
         if self.days and day - self.days[-1] < STEP_DAYS:
             return None
         self.days.append(day)

@@ -20,6 +20,7 @@ CODES_C = frozenset(
     | {-40.0, -45.0, -50.0, -55.0, -99.0, -99.9, -127.0, -128.0, -999.0, -2036.5, -3276.8, -9999.0}
 )
 NEAR_CODE_K = 15.0
+NEAR_ZERO_K = 6.0  # grain does pass through 0, which many loggers write for a lost sensor
 CLIMB_K = 5.0
 HOT_FROM_C = 40.0
 MOST_GROWTH = 2.5  # from one reading in °C to the next, for a code to be the next step of a climb
@@ -49,6 +50,8 @@ class Codes:
                 faults[index], temps_c[index] = fault, np.nan
                 if 0 < temp_c <= POSSIBLE_C[1]:
                     self.withheld_c[index] = round(temp_c, 2)
+        for index in np.flatnonzero((temps_c == 0) & (np.abs(self._last_c) > NEAR_ZERO_K)).tolist():
+            faults[index], temps_c[index] = Fault.FAULT_CODE, np.nan
         is_live = ~np.isnan(temps_c)
         np.copyto(self._rise_k, temps_c - self._last_c, where=is_live)
         np.copyto(self._last_c, temps_c, where=is_live)

@@ -64,6 +64,10 @@ class Departure(Struct):
         return self.trail[-1][1]
 
     @property
+    def way(self) -> int:
+        return 1 if self.is_warm else -1
+
+    @property
     def age_days(self) -> float:
         return self.trail[-1][0] - self.onset_day
 
@@ -104,7 +108,7 @@ class Departure(Struct):
             self.daily_excess_k -= min(row.stir_k, 1) * wiped_k
         if history.is_live[sensor] and row.day > self.trail[-1][0]:
             self.trail = [*self.since(TRAIL_DAYS), (row.day, self.daily_excess_k)]
-            self.peak_k = max(self.peak_k, min(abs(each) for _, each in self.trail[-2:]))
+            self.peak_k = max(self.peak_k, min(self.way * each for _, each in self.trail[-2:]))
 
 
 def _middle(values: Floats) -> float:

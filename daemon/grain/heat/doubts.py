@@ -42,16 +42,29 @@ def find_stuck(history: History, places: Places) -> Flags:
             for each in samples
             if each.size >= LEAST_HABIT_READINGS
         ]
-        habit = min(habits, default=0) + TOGETHER_ADDS_HABIT * (len(sensors) >= FROZEN_TOGETHER)
-        is_stuck[sensors] = habit * rows >= np.interp(habit, HABITS, MISSED_CHANGES, left=np.inf)
         for sensor in sensors.tolist():
-            layer = places.layer_of(places.depths_m[sensor])
-            others = np.union1d(places.neighbours[sensor], layer[layer != sensor])
-            others = others[history.is_live[others]]
-            if len(others) >= 2:
-                spans_k = np.ptp(history.changes_k[-rows:, others].cumsum(axis=0), axis=0)
-                is_stuck[sensor] |= np.quantile(spans_k, STILL_SHARE) >= moved_k
+            # A core can be far stiller than the rest, so those beside it must show the habit too.
+            beside = [each for each in places.neighbours[sensor] if is_lively[each]]
+            beside_habit = has_changed[-rows:, beside].mean(axis=0).max() if beside else 1
+            habit = min(min(habits, default=0), beside_habit)
+            habit += TOGETHER_ADDS_HABIT * (len(sensors) >= FROZEN_TOGETHER)
+            has_missed = habit * rows >= np.interp(habit, HABITS, MISSED_CHANGES, left=np.inf)
+            is_stuck[sensor] = (
+                has_missed or _twins_moved_k(sensor, rows, history, places) >= moved_k
+            )
     return is_stuck
+
+
+def _twins_moved_k(sensor: int, rows: int, history: History, places: Places) -> float:
+    """The least that any moved in these rows, of the few that were most like it before."""
+    others = np.union1d(places.neighbours[sensor], places.layer_of(places.depths_m[sensor]))
+    others = others[history.is_live[others] & (others != sensor)]
+    if len(others) < 2:
+        return 0.0
+    before_k = history.changes_k[: max(len(history.rows) - rows, 1)]
+    unlikeness = (before_k[:, others] - before_k[:, [sensor]]).cumsum(axis=0).std(axis=0)
+    twins = others[np.argsort(unlikeness)[:LEAST_TWINS]]
+    return float(np.ptp(history.changes_k[-rows:, twins].cumsum(axis=0), axis=0).min())
 
 
 def may_be_frozen(sensor: int, excess_k: float, history: History) -> bool:
@@ -88,7 +101,7 @@ def drift_k_day(
         return 0.0
     # It must also part from every sensor that is placed like it, or from both of those beside it.
     alike = [places.index[each] for each in own.twins[:TWINS] if each in places.index]
-    witnesses = alike if len(alike) >= LEAST_TWINS else near
+    witnesses = alike if len(alike) >= LEAST_TWINS else places.neighbours[sensor].tolist()
     moves_k = history.changes_k[history.days > days[0]].sum(axis=0)
     apart_shares = (moves_k[sensor] - moves_k[witnesses]) / (rate_k_day * np.ptp(days))
     return float(rate_k_day) if len(witnesses) > 1 and apart_shares.min() >= APART_SHARE else 0.0

@@ -163,7 +163,7 @@ class History(Struct):
         is_telling = self.is_live & (self.rows[-1].stir_k <= STIRRED_FROM_K or self.is_uncovered)
         was_uncovered = self.is_uncovered
         # Under a covered sensor, a fall is only noise.
-        has_fallen &= (has_fallen | was_uncovered | ~self.is_live)[places.above]
+        has_fallen &= (has_fallen | was_uncovered | self.has_swung | ~self.is_live)[places.above]
         self.fall_shares += FALL_WEIGHT * (has_fallen - self.fall_shares) * is_telling
         is_changed = was_uncovered != self.is_uncovered
         self.unsettled_day[is_changed | is_changed[places.neighbours].any(axis=1)] = new.day

@@ -6,7 +6,7 @@ from msgspec import Struct
 from granaryd.daemon.grain.heat import doubts
 from granaryd.daemon.grain.heat.departures import Departure
 from granaryd.daemon.grain.heat.evidence import NOTABLE_SCORE
-from granaryd.daemon.grain.heat.history import History
+from granaryd.daemon.grain.heat.history import STIRRED_FROM_K, History
 from granaryd.daemon.grain.heat.places import SPOT_REACH_M, Flags, Floats, Places
 
 # A little more than the usual spacing of cables, so that one spot between two is one alert.
@@ -86,16 +86,17 @@ class Spots(Struct):
         }
         for spot in self.open.values():
             peak_k = max((departures[at].peak_k for at in spot.sensors if at in ended), default=0)
-            faint_k = min(FRINGE_SHARE * peak_k, SLIGHT_K)
-            ended.update(at for at in spot.sensors if departures[at].peak_k < faint_k)
+            fringe = [at for at in spot.sensors if departures[at].peak_k < FRINGE_SHARE * peak_k]
+            ended.update(at for at in fringe if departures[at].excess_k < SLIGHT_K)
         return ended
 
     def weigh(self, scores: Floats, history: History, places: Places) -> None:
-        """What a silent sensor cannot show does not count against it."""
+        """What a silent sensor or a stirred bin cannot show does not count against it."""
+        is_stirred = history.rows[-1].stir_k > STIRRED_FROM_K
         for name, each in self.departures.items():
             sensor = places.index[name]
-            score = scores[:, sensor].max() if each.is_warm else -scores[:, sensor].min()
-            if score >= NOTABLE_SCORE or history.missing_rows[sensor] > 1:
+            score = (each.way * scores[:, sensor]).max()
+            if score >= NOTABLE_SCORE or is_stirred or history.missing_rows[sensor] > 1:
                 each.evident_day = history.rows[-1].day
 
     def forget(self, name: str) -> None:
@@ -136,7 +137,7 @@ class Spots(Struct):
 
 
 def _is_over(departure: Departure) -> bool:
-    way = 1 if departure.is_warm else -1
+    way = departure.way
     gone_k = min(max(GONE_SHARE * departure.peak_k, LEAST_GONE_K), MOST_GONE_K)
     if all(way * excess_k < gone_k for _, excess_k in departure.since(GONE_DAYS)):
         return True

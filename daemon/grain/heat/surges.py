@@ -25,9 +25,9 @@ STEP_SHARE = 0.6  # of a climb, within one look
 COMPANY_SENSORS, COMPANY_SHARE = 3, 0.1
 FAN_LINGERS_DAYS = 2.0
 FAN_COOLS_SHARE, FAN_COOLS_K = 0.2, 1.5
-AIR_LINGERS_DAYS = 3.0
+AIR_LINGERS_DAYS, AFTERNOON_K = 3.0, 6.0
 FEEDS_WITHIN_K = 0.5
-# At the top of a lone cable, a smaller climb may be a warm spell, and one leap a baring.
+# At the top of a lone cable, a smaller climb may be a warm spell, and one leap a change of level.
 WEATHER_DEPTHS_M, WEATHER_K = (0, 0.4, 0.9), (20, 7, 2.8)
 LEAP_WITHIN_DAYS = 2.0
 
@@ -101,6 +101,10 @@ class Surges(Struct):
             yield from np.delete(np.fmax.reduce(self.temps_c[:, cable]), at)
             if _has_peers(sensor, places):
                 yield np.nanmedian(np.fmax.reduce(self.temps_c[:, layer]))
+            elif at in (0, len(cable) - 1):
+                # The fan's air comes in here, and one reading a day misses its afternoons.
+                unseen_k = AFTERNOON_K * (self.days[-1] - self.days[-2] >= LEAST_CLIMB_DAYS)
+                yield np.nan_to_num(self._warmest_air_c + unseen_k, nan=WARM_C)
         # Even with no sign of a fan, a front may have passed the next sensor first.
         risen_k = self._risen_k(cable)
         for beside in {max(at - 1, 0), min(at + 1, len(cable) - 1)}:
@@ -114,9 +118,12 @@ class Surges(Struct):
         is_open = history.is_uncovered[cable] | (risen_k >= risen_k[at] / 2)
         if _has_peers(sensor, places) or not is_open[:at].all():
             return False
-        is_leap = foot == len(self.days) - 2 and self.days[-1] - self.days[foot] < LEAP_WITHIN_DAYS
-        weather_k = np.interp(places.depths_m[sensor], WEATHER_DEPTHS_M, WEATHER_K)
-        is_slight = temp_c - self.temps_c[foot, sensor] < weather_k
+        climb_k = temp_c - self.temps_c[foot, sensor]
+        is_leap = temp_c - self.temps_c[-2, sensor] > STEP_SHARE * climb_k
+        is_leap &= self.days[-1] - self.days[-2] < LEAP_WITHIN_DAYS
+        if is_leap and is_open[:2].all() and temp_c <= WARM_C:
+            return True  # a warm load, unless the next look shows more
+        is_slight = climb_k < np.interp(places.depths_m[sensor], WEATHER_DEPTHS_M, WEATHER_K)
         air_c = np.nan_to_num(self._warmest_air_c + FEEDS_WITHIN_K, nan=WARM_C)
         return bool((is_slight or is_leap or history.has_swung[sensor]) and temp_c <= air_c)
 

@@ -77,7 +77,9 @@ class Judge(Struct):
         loneness = max(0, 1 - len(places) / FULL_VOICE_PEERS)
         needed = self._needed_scores(history) + UNSETTLED_PENALTY * is_unsettled
         needed += FEW_PEERS_PENALTY * loneness
-        is_by_edge = is_unsettled | history.is_uncovered[places.neighbours].any(axis=1)
+        swung_days = days[-1] - history.swung_day[places.neighbours].max(axis=1, initial=-np.inf)
+        is_by_edge = is_unsettled | (swung_days - SETTLES_IN_DAYS < AGES_DAYS[:, None])
+        is_by_edge |= history.is_uncovered[places.neighbours].any(axis=1)
         is_fresh = days[-1] - history.cooled_day >= AGES_DAYS[:, None]
         is_lately = days[1:] > days[-1] - 0.4 * AGES_DAYS[:, None] + 0.5
         lately_k = is_lately @ history.changes_k[1:]
