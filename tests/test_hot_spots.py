@@ -138,6 +138,14 @@ def test_two_spots_are_two_alerts_and_one_between_cables_is_one(told):
     assert sorted(latest.values()) == [["C00-3", "C10-3"], ["C32-2"]]
 
 
+def test_a_drifting_sensor_does_not_swallow_a_spot_on_the_next_cable(told):
+    scene = Scene(days=110, every_s=DAY_S)
+    scene.of("C00-3")[:] += 0.1 * scene.since(20)
+    scene.heat("C10-3", (scene.since(85) / 15) ** 2)
+    raised = [each["sensors"][0] for each in told(scene) if each["state"] == "raised"]
+    assert raised == ["C00-3", "C10-3"]
+
+
 @EVERY_STORE
 @pytest.mark.parametrize("onset_day", [0, 2, 30])
 @pytest.mark.parametrize("every_s", [3 * HOUR_S, DAY_S, 7 * DAY_S])

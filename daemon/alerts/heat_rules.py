@@ -34,9 +34,8 @@ def hot_spot(
     ranked = sorted(departures, key=lambda name: -departures[name].excess_k)
     # Every new sensor in the list escalates, so a spot's faint fringe is left out.
     least_k = FRINGE_SHARE * max(max(each.peak_k, each.excess_k) for each in departures.values())
-    sensors = [at for at in ranked if at in told or departures[at].excess_k >= least_k] or ranked[
-        :1
-    ]
+    listed = [at for at in ranked if at in told or departures[at].excess_k >= least_k]
+    sensors = listed or ranked[:1]
     name, worst, place = sensors[0], departures[sensors[0]], layout[sensors[0]]
     rate_k_day = worst.rate_k_day()
     if (latest_k_day := worst.rate_k_day(1)) > max(2 * rate_k_day, FIRE_K_DAY):

@@ -56,7 +56,7 @@ def find_stuck(history: History, places: Places) -> Flags:
 
 
 def _twins_moved_k(sensor: int, rows: int, history: History, places: Places) -> float:
-    """The least that any moved in these rows, of the few that were most like it before."""
+    """How far the few that were most like it have all moved in these rows, and stayed."""
     others = np.union1d(places.neighbours[sensor], places.layer_of(places.depths_m[sensor]))
     others = others[history.is_live[others] & (others != sensor)]
     if len(others) < 2:
@@ -64,7 +64,8 @@ def _twins_moved_k(sensor: int, rows: int, history: History, places: Places) -> 
     before_k = history.changes_k[: max(len(history.rows) - rows, 1)]
     unlikeness = (before_k[:, others] - before_k[:, [sensor]]).cumsum(axis=0).std(axis=0)
     twins = others[np.argsort(unlikeness)[:LEAST_TWINS]]
-    return float(np.ptp(history.changes_k[-rows:, twins].cumsum(axis=0), axis=0).min())
+    moves_k = np.abs(history.changes_k[-rows:, twins].cumsum(axis=0))
+    return float(moves_k[-LEAST_FLAT_ROWS:].min())
 
 
 def may_be_frozen(sensor: int, excess_k: float, history: History) -> bool:

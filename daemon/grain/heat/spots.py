@@ -11,6 +11,8 @@ from granaryd.daemon.grain.heat.places import SPOT_REACH_M, Flags, Floats, Place
 
 # A little more than the usual spacing of cables, so that one spot between two is one alert.
 LINK_M = 5.5
+# Heat that spreads to another cable would by then have warmed a second sensor on its own.
+LONE_AFTER_DAYS = 30
 SPLIT_K, OVERTAKES_AT_K = 0.5, 1.5
 GONE_SHARE, LEAST_GONE_K, MOST_GONE_K = 0.3, 0.1, 1.5
 GONE_DAYS = 7
@@ -23,6 +25,11 @@ class Spot(Struct):
     sensors: list[str]
     raised_day: float
 
+    def reach_m(self, day: float) -> float:
+        """Within which a newly warm sensor is part of it."""
+        is_lone = len(self.sensors) == 1 and day - self.raised_day > LONE_AFTER_DAYS
+        return SPOT_REACH_M if is_lone else LINK_M
+
 
 class Spots(Struct):
     departures: dict[str, Departure] = {}  # by sensor, warm or cold
@@ -30,11 +37,7 @@ class Spots(Struct):
     count: int = 0
 
     def has_warm(self, places: Places) -> Flags:
-        has_warm = np.zeros(len(places), dtype=np.bool_)
-        has_warm[[places.index[name] for spot in self.open.values() for name in spot.sensors]] = (
-            True
-        )
-        return has_warm
+        return np.isin(places.names, [name for spot in self.open.values() for name in spot.sensors])
 
     def taints(self, places: Places) -> Flags:
         """Sensors that a departure may have reached, and that so cannot show what is normal."""
@@ -49,17 +52,17 @@ class Spots(Struct):
         self.departures[name] = departure
         if not departure.is_warm:
             return
-        distances_m = places.distances_m(places.index[name])
-        reaches = [
-            (distances_m[places.index[other]], number)
+        distances_m, day = places.distances_m(places.index[name]), departure.trail[-1][0]
+        links = [
+            (distance_m, number)
             for number, spot in self.open.items()
             for other in spot.sensors
+            if (distance_m := distances_m[places.index[other]]) <= spot.reach_m(day)
         ]
-        distance_m, number = min(reaches, default=(np.inf, 0))
-        if distance_m <= LINK_M:
-            self.open[number].sensors.append(name)
+        if links:
+            self.open[min(links)[1]].sensors.append(name)
         else:
-            self._begin([name], departure.trail[-1][0])
+            self._begin([name], day)
 
     def follow(self, changes_k: Floats, history: History, places: Places, is_sound: Flags) -> None:
         for name, each in self.departures.items():

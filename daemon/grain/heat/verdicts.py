@@ -98,10 +98,9 @@ class Judge(Struct):
                 age_days = float(min(AGES_DAYS[age], days[-1] - days[0]))
                 # A heart that starts abruptly passes for a jump, so its fringe may show first.
                 near = places.neighbours[sensor]
-                is_heart = (own[age, near] > HEART_SCORE) & (
-                    excess_k[age, near] > excess_k[age, sensor]
-                )
-                for each in [sensor, *near[is_heart & (way > 0)].tolist()]:
+                is_heart = excess_k[age, near] > excess_k[age, sensor]
+                is_heart &= (own[age, near] > HEART_SCORE) & (way > 0)
+                for each in [sensor, *near[is_heart].tolist()]:
                     # After a sudden event the fitted size can be wild, but the sensor's own is not.
                     moved_k = way * history.changes_k[days > days[-1] - age_days, each].sum()
                     size_k = min(excess_k[age, each], max(moved_k, 0) + MOST_HIDDEN_K)
