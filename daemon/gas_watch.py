@@ -67,7 +67,7 @@ class GasWatch:
             return
         now, values = sweep.moment, sweep.values
         self._air_day = day = self._stopwatch.day(now)
-        self._air = [math.nan if (each := values.get(key)) is None else each for key in AIR_KEYS]
+        self._air = sweep.air_or_nan(AIR_KEYS)
         self._is_fan_known = values.get("fan") is not None
         if is_fan_on := values.get("fan"):
             self._fan_day = day

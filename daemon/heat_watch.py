@@ -48,9 +48,7 @@ class HeatWatch:
 
     def sweep(self, sweep: BinSweep, update: Update) -> None:
         day, spots = self._stopwatch.day(sweep.moment), self._detector.spots
-        air = Air(
-            *(math.nan if (at := sweep.values.get(key)) is None else at for key in Air._fields)
-        )
+        air = Air(*sweep.air_or_nan(Air._fields))
         were_open = set(spots.open)
         if self._detector.take(day, sweep.grain_c, air, self._places):
             for number in spots.open:

@@ -7,7 +7,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from granaryd.daemon.config.schema import (
-    AIR_UNITS,
     BinSection,
     Broker,
     Config,
@@ -29,7 +28,7 @@ def replay_log(log: Log, layout: Layout, crop: str, limit_c: float) -> Iterator[
         default_crop=crop,
         limit_c=limit_c,
         sweep_every_s=log.spool.median_step_s() or BinSection().sweep_every_s,
-        air={key: "" for key in AIR_UNITS if key in log.columns.readings},
+        air=dict.fromkeys(log.air, ""),
     )
     alert_ids = map("{:012x}".format, itertools.count(1))
     monitor = Monitor(_config(log.path, layout, section), {}, {}, alert_ids.__next__)

@@ -1,6 +1,7 @@
 """A bin's readings at one moment, screened and put into words for subscribers."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -51,6 +52,9 @@ class BinSweep:
 
     def air(self) -> Payload:
         return {key: self._others[key] for key in AIR_UNITS if key in self._others}
+
+    def air_or_nan(self, keys: Iterable[str]) -> list[float]:
+        return [math.nan if (each := self._others.get(key)) is None else each for key in keys]
 
     def payload(self) -> Payload:
         rh_pct = {

@@ -27,7 +27,7 @@ class Coverage:
         self._faults: Counter[str] = Counter()  # by column
         self._too_warm_sweeps = 0
         self.hottest: Payload | None = None  # the bin's state at its highest reading
-        self.air = [key for key in AIR_UNITS if key in log.columns.readings]
+        self.air = log.air
         self.sweeps = log.spool.count
         self.first_utc_s, self.last_utc_s = log.spool.span_utc_s()
         self.period_s = log.spool.median_step_s()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from granaryd.daemon.config.schema import Layout
+from granaryd.daemon.config.schema import AIR_UNITS, Layout
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.log_cells import CellReader
 from granaryd.daemon.files.log_columns import UTC_TIME_KEY, ColumnFinder
@@ -45,6 +45,7 @@ class Log:
         self._width = len(sheet.headings)
         self.columns = self._finder.columns(sheet)
         self.absent = [sensor for sensor in layout if sensor not in self.columns.readings]
+        self.air = [key for key in AIR_UNITS if key in self.columns.readings]
         self.cells = CellReader(path, self.columns.readings, sheet.form.delimiter)
         self.cut_line: int | None = None
         self.remarks = self.first_remark_line = 0  # rows that are neither a sweep nor the header

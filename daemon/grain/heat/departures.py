@@ -39,12 +39,12 @@ class Departure(Struct):
         onset_day, depth_m = day - sign.age_days, places.depths_m[sign.sensor]
         rows = max(int(np.searchsorted(history.days, onset_day)), 1)
         layer = np.setdiff1d(places.layer_of(depth_m), sign.sensor)
-        own_k = history.changes_k[:rows, [sign.sensor]].cumsum(axis=0)
         nodes = np.flatnonzero(depth_m + NODES_M[2] >= NODES_M)
         if rows < LEAST_ROWS_TO_MATCH:
             unlikeness, node = places.distances_m(sign.sensor)[layer], (1, int(nodes[-1]))
         else:
-            unlikeness = (history.changes_k[:rows, layer].cumsum(axis=0) - own_k).std(axis=0)
+            unlikeness = history.unlikeness_k(sign.sensor, layer, rows)
+            own_k = history.changes_k[:rows, [sign.sensor]].cumsum(axis=0)
             rods_c = history.rods.temps_c[:rows, :AIR_RODS, nodes]
             misfits_k = np.diff(rods_c - own_k[:, None], axis=0)[-60:].std(axis=0)
             node = divmod(int(misfits_k.argmin()), len(nodes))

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from granaryd.daemon.grain.heat import doubts
-from granaryd.daemon.grain.heat.days import ALONE_AFTER_DAYS, Air, Day, Despiker, Today
+from granaryd.daemon.grain.heat.days import ALONE_AFTER_DAYS, ROUNDING_K, Air, Day, Despiker, Today
 from granaryd.daemon.grain.heat.departures import Departure
 from granaryd.daemon.grain.heat.evidence import Likeness, weigh
 from granaryd.daemon.grain.heat.history import BRIDGED_ROWS, History
@@ -62,7 +62,7 @@ class Detector(Struct):
         elapsed_days, self.swept_day = day - self.swept_day, day
         temps_c, step_k = self.despiker.take(temps_c, elapsed_days)
         for name, stuck_c in list(self.stuck_c.items()):
-            if abs(temps_c[places.index[name]] - stuck_c) > 1e-6:
+            if abs(temps_c[places.index[name]] - stuck_c) > ROUNDING_K:
                 del self.stuck_c[name]
             else:
                 temps_c[places.index[name]] = np.nan

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from granaryd.daemon.grain.heat.days import ROUNDING_K
 from granaryd.daemon.grain.heat.departures import LEAST_TWINS, TWINS, Departure
 from granaryd.daemon.grain.heat.history import History
 from granaryd.daemon.grain.heat.places import Flags, Places
@@ -30,9 +31,10 @@ def find_stuck(history: History, places: Places) -> Flags:
     is_stuck = np.zeros(len(places), dtype=np.bool_)
     is_flat = history.flat_rows >= LEAST_FLAT_ROWS
     moved_k = max(MOVED_K, MOVED_IN_STEPS * history.step_k)
+    has_changed = np.abs(history.changes_k[1:]) > ROUNDING_K
     for rows in np.unique(history.flat_rows[is_flat]).astype(int).tolist():
         sensors = np.flatnonzero(history.flat_rows == rows)
-        has_changed, is_lively = np.abs(history.changes_k[1:]) > 1e-6, history.flat_rows < rows
+        is_lively = history.flat_rows < rows
         # The habit must hold both before the run and, if most of them move, among the others.
         samples = [has_changed[:-rows][-HABIT_ROWS:]]
         if is_lively.mean() > 0.5:
@@ -61,8 +63,7 @@ def _twins_moved_k(sensor: int, rows: int, history: History, places: Places) -> 
     others = others[history.is_live[others] & (others != sensor)]
     if len(others) < 2:
         return 0.0
-    before_k = history.changes_k[: max(len(history.rows) - rows, 1)]
-    unlikeness = (before_k[:, others] - before_k[:, [sensor]]).cumsum(axis=0).std(axis=0)
+    unlikeness = history.unlikeness_k(sensor, others, max(len(history.rows) - rows, 1))
     twins = others[np.argsort(unlikeness)[:LEAST_TWINS]]
     moves_k = np.abs(history.changes_k[-rows:, twins].cumsum(axis=0))
     return float(moves_k[-LEAST_FLAT_ROWS:].min())
@@ -72,7 +73,7 @@ def may_be_frozen(sensor: int, excess_k: float, history: History) -> bool:
     """Too soon to call it stuck, but its silence or stillness shows no cooling."""
     if not (rows := int(history.flat_rows[sensor])):
         return not history.is_live[sensor]
-    had_changed = np.abs(history.changes_k[: max(len(history.rows) - rows, 1)]) > 1e-6
+    had_changed = np.abs(history.changes_k[: max(len(history.rows) - rows, 1)]) > ROUNDING_K
     return excess_k < -MOVED_K or bool(had_changed.mean() > LIVELY_SHARE)
 
 

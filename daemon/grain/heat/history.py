@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 
 from granaryd.daemon.grain.heat import rods
-from granaryd.daemon.grain.heat.days import Day
-from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.days import ROUNDING_K, Day
+from granaryd.daemon.grain.heat.places import Flags, Floats, Indices, Places
 from granaryd.daemon.grain.heat.rates import NOISE_UNTIL_KNOWN_K, Rates, stir_k
 
 KEPT_DAYS = 220
@@ -32,6 +32,8 @@ class Row(Struct, array_like=True):
 
 
 class Rods(Struct):
+    """Apart, because every array of the history itself is reordered with the sensors."""
+
     temps_c: Floats  # by row, rod and node
 
 
@@ -96,6 +98,13 @@ class History(Struct):
         steps_k = [row.step_k for row in self.rows[-RECENT_ROWS:] if row.step_k < math.inf]
         return float(np.median(steps_k)) if steps_k else 0.0
 
+    def unlikeness_k(self, sensor: int, others: Indices, rows: int) -> Floats:
+        """How far each of the others strayed from this sensor's course, in the first rows."""
+        changes_k = self.changes_k[:rows]
+        return np.asarray(
+            (changes_k[:, others] - changes_k[:, [sensor]]).cumsum(axis=0).std(axis=0)
+        )
+
     def append(self, new: Day, places: Places) -> Floats:
         """Returns each sensor's change as it was read, jumps and all."""
         elapsed_days, before_c = new.day - self.rows[-1].day, self.temps_c
@@ -144,7 +153,9 @@ class History(Struct):
             bridged_k[:] = bridged_k.mean()
         self.unsettled_day[is_back] = new.day
         self.missing_rows = np.where(is_read, 0, self.missing_rows + 1)
-        self.flat_rows = np.where(is_sound & (np.abs(changes_k) < 1e-6), self.flat_rows + 1, 0)
+        self.flat_rows = np.where(
+            is_sound & (np.abs(changes_k) < ROUNDING_K), self.flat_rows + 1, 0
+        )
 
     def _recent_rates(self) -> Rates:
         spans_days = np.maximum(np.diff(self.days[-RECENT_ROWS - 1 :]), 1)

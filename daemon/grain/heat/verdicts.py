@@ -81,6 +81,7 @@ class Judge(Struct):
         is_by_edge = is_unsettled | (swung_days - SETTLES_IN_DAYS < AGES_DAYS[:, None])
         is_by_edge |= history.is_uncovered[places.neighbours].any(axis=1)
         is_fresh = days[-1] - history.cooled_day >= AGES_DAYS[:, None]
+        is_fit = evidence.is_gradual & is_fresh & ~history.reads_air
         is_lately = days[1:] > days[-1] - 0.4 * AGES_DAYS[:, None] + 0.5
         lately_k = is_lately @ history.changes_k[1:]
         least_k = max(LEAST_EXCESS_K, LEAST_EXCESS_IN_STEPS * history.step_k)
@@ -92,7 +93,7 @@ class Judge(Struct):
             # With no peers to show it, heat soaking in from a new load must be reckoned.
             soaked_k = loneness * is_by_edge * _soaking_k_day(way * history.temps_c, places)
             is_large = excess_k > least_k + soaked_k * AGES_DAYS[:, None]
-            margins *= evidence.is_gradual & is_large & is_fresh & ~history.reads_air
+            margins *= is_fit & is_large
             for sensor in np.flatnonzero(margins.max(axis=0) > 0).tolist():
                 age = margins[:, sensor].argmax()
                 age_days = float(min(AGES_DAYS[age], days[-1] - days[0]))
