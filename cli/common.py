@@ -2,8 +2,9 @@
 
 import json
 import os
+import re
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 PATH = click.Path(path_type=Path, readable=False)
 LOCAL_BROKER = "mqtt://127.0.0.1:1883"
 DEFAULT_CONFIG = "/etc/granaryd/granaryd.toml"
+PIPED_WIDTH = 1000
 
 
 class _Positive(click.FloatRange):
@@ -35,6 +37,16 @@ def _config_or_default(
         cure = "Name the config with --config, or write one with `granaryd init`."
         raise click.UsageError(f"There is no {default}. {cure}")
     return path or default
+
+
+def crop_name(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+    from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
+
+    if text is None:
+        return None
+    if not re.match(NAME_PATTERN, crop := "-".join(text.lower().split())):
+        raise click.BadParameter(f"Use {NAME_RULE}, such as paddy or wheat.")
+    return crop
 
 
 POSITIVE = _Positive(0, 10**9, min_open=True)
@@ -70,6 +82,22 @@ def circuit_of(supply_v: float | None, load_kohm: float | None) -> "Circuit | No
 
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    columns = (Column(heading, overflow="fold") for heading in headings)
+    table = Table(*columns, box=None, pad_edge=False, show_header=bool(headings))
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = PIPED_WIDTH
+    with console.capture() as capture:
+        console.print(table)
+    click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
 def on_stop_signal(stop: Callable[[], None]) -> None:

@@ -11,6 +11,7 @@ from granaryd.cli.check import check
 from granaryd.cli.demo.command import demo
 from granaryd.cli.init.command import init
 from granaryd.cli.map.command import map_sensors
+from granaryd.cli.mill import mill
 from granaryd.cli.model import model
 from granaryd.cli.off import off
 from granaryd.cli.predict import predict
@@ -19,8 +20,9 @@ from granaryd.cli.replay.command import replay
 from granaryd.cli.run import run
 from granaryd.cli.scan import scan
 from granaryd.cli.sim import sim
+from granaryd.cli.sniff import sniff
 from granaryd.cli.status import status
-from granaryd.cli.train import train
+from granaryd.cli.train.command import train
 from granaryd.daemon.errors import InputError
 
 BAD_INPUT_STATUS = 2
@@ -30,7 +32,7 @@ BAD_INPUT_STATUS = 2
     commands=[
         *(scan, init, map_sensors, check),
         *(run, status, reload, off, alert),
-        *(train, predict, model),
+        *(sniff, train, predict, model, mill),
         *(demo, replay, sim),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

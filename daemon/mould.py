@@ -1,20 +1,17 @@
 """A verdict on a sniff, or the reason why there is none."""
 
-import hashlib
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from granaryd.daemon.errors import InputError, read_bytes
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.model_file import read_model
 from granaryd.daemon.files.table import column_key
-from granaryd.daemon.nose.features import FEATURES_VERSION
 from granaryd.daemon.nose.quality import Problem
 from granaryd.daemon.nose.sniff import Floats
-from granaryd.models_onnx.model import ModelError, MouldCard, MouldModel
+from granaryd.models_onnx.model import Model
+from granaryd.models_onnx.mould_card import MouldCard
 
 UNFAMILIAR = "unfamiliar"
 SAMPLE_TIME_TOLERANCE = 0.2
@@ -36,28 +33,20 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Classifier:
-    model: MouldModel
-    content: bytes = field(repr=False)
+    model: Model
+    card: MouldCard
 
     @classmethod
     def load(cls, path: Path) -> "Classifier":
-        content = read_bytes(path)
-        cure = "Make a model with `granaryd train mould`."
-        try:
-            model = MouldModel(content)
-        except ModelError as error:
-            raise InputError(path, "", str(error), cure) from error
-        if model.card.features_version != FEATURES_VERSION:
-            raise InputError(path, "", "made by another version of granaryd", cure)
-        return cls(model, content)
-
-    @property
-    def name(self) -> str:
-        return f"mould-{hashlib.sha256(self.content).hexdigest()[:8]}"
+        model = read_model(path)
+        if not isinstance(model.card, MouldCard):
+            problem = f"a model of {model.card.task}, not of mould"
+            raise InputError(path, "", problem, "Make one with `granaryd train mould`.")
+        return cls(model, model.card)
 
     def missing_channels(self, channels: Iterable[str]) -> list[str]:
         present = {column_key(channel) for channel in channels}
-        return [channel for channel in self.model.card.channels if channel not in present]
+        return [channel for channel in self.card.channels if channel not in present]
 
     def misfit(self, channels: Iterable[str], sample_s: float) -> tuple[str, str] | None:
         """Why the model cannot judge such sniffs, and the cure."""
@@ -66,7 +55,7 @@ class Classifier:
                 f"the model needs the channels {', '.join(missing)}",
                 "Use the names that it was trained with, or train it on this nose.",
             )
-        trained_s = self.model.card.sample_s
+        trained_s = self.card.sample_s
         if not is_same_sample_time(sample_s, trained_s):
             trained_s, sample_s = round(trained_s, 1), round(sample_s, 1)
             return (
@@ -78,22 +67,24 @@ class Classifier:
     def judge(
         self, channels: Sequence[str], features: Floats, problems: Sequence[Problem]
     ) -> Verdict:
-        card = self.model.card
+        card = self.card
         if problems:
-            return Verdict(why=explain(problems), basis=card.basis, model=self.name)
+            return Verdict(why=explain(problems), basis=card.basis, model=self.model.name)
         keys = [column_key(channel) for channel in channels]
         inputs = features[[keys.index(channel) for channel in card.channels]]
         (shares,), (strangeness,) = self.model.run(inputs.reshape(1, -1))
         if (label := label_of(card, shares, strangeness)) == UNFAMILIAR:
             why = "This smell is unlike any that the model was trained on. Inspect the grain."
-            return Verdict(UNFAMILIAR, why, basis=card.basis, model=self.name)
+            return Verdict(UNFAMILIAR, why, basis=card.basis, model=self.model.name)
         probabilities = {
             name: round(float(share), 4) for name, share in zip(card.labels, shares, strict=True)
         }
-        return Verdict(label, None, probabilities, label in card.spoiled, card.basis, self.name)
+        return Verdict(
+            label, None, probabilities, label in card.spoiled, card.basis, self.model.name
+        )
 
 
-def label_of(card: MouldCard, shares: NDArray[np.float32], strangeness: float) -> str:
+def label_of(card: MouldCard, shares: Floats, strangeness: float) -> str:
     """Training scores a model by this same rule."""
     return card.labels[shares.argmax()] if strangeness <= 1 else UNFAMILIAR
 

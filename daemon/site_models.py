@@ -46,7 +46,7 @@ def install_model(source: Path, config: Config, nose: str | None) -> str:
     target = _path(config, nose)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(target, model.content)
+        replace_file(target, model.model.content)
     except OSError as error:
         problem = f"cannot write {target} ({error.strerror})"
         raise InputError(config.path, "state_dir", problem, "Run as the daemon's user.") from error
@@ -54,7 +54,7 @@ def install_model(source: Path, config: Config, nose: str | None) -> str:
 
 
 def _check(model: Classifier, path: Path, config: Config, nose: str) -> None:
-    card, section = model.model.card, config.noses[nose]
+    card, section = model.card, config.noses[nose]
     if card.basis == "simulated" and not config.top.allow_simulated_models:
         cure = "Train on sniffs of real grain; allow_simulated_models is for the simulator only."
         raise InputError(path, "", "this model knows only simulated sniffs", cure)

@@ -1,12 +1,17 @@
 """Checking and running a model: one ONNX file whose metadata says what it is."""
 
+import hashlib
 import os
 from pathlib import Path
-from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
+
+from granaryd.models_onnx.card import Card
+from granaryd.models_onnx.mill_card import MillCard
+from granaryd.models_onnx.mould_card import MouldCard
+from granaryd.models_onnx.regression_card import FfaCard, InsectsCard, PhytosterolCard
 
 # onnxruntime's wheels upload telemetry unless told otherwise before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -16,46 +21,18 @@ import onnxruntime
 METADATA_KEY = "granaryd"
 SIMULATED_MOULD_MODEL = Path(__file__).parent / "mould_simulated.onnx"
 INPUT = "features"
-OUTPUTS = ["probabilities", "strangeness"]
 FATAL_ONLY = 4
+# A graph compares each row with every training row, so a long table goes through in parts.
+MOST_ROWS_A_RUN = 256
 
-Basis = Literal["site", "published", "literature", "simulated"]
-Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+AnyCard = MouldCard | FfaCard | PhytosterolCard | InsectsCard | MillCard
 
 
 class ModelError(Exception):
     """The bytes are not a model that this version can run."""
 
 
-class Score(msgspec.Struct, frozen=True):
-    """Measured on groups that were held out of training."""
-
-    accuracy: float
-    guessing_accuracy: float
-    sniffs: int
-    groups: int
-    folds: int
-
-
-class MouldCard(msgspec.Struct, frozen=True, kw_only=True):
-    """The graph takes each channel's features in turn, all in `unit`.
-
-    It gives each label's probability, and a strangeness that passes 1 outside the model's range.
-    """
-
-    task: Literal["mould"]
-    basis: Basis
-    channels: Names
-    features: Names
-    features_version: int
-    unit: str
-    sample_s: Annotated[float, msgspec.Meta(gt=0)]
-    labels: Names
-    spoiled: Names
-    score: Score | None
-
-
-class MouldModel:
+class Model:
     def __init__(self, content: bytes) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -68,24 +45,30 @@ class MouldModel:
         if METADATA_KEY not in metadata:
             raise ModelError("an ONNX model without granaryd's metadata")
         try:
-            self.card = msgspec.json.decode(metadata[METADATA_KEY], type=MouldCard)
+            self.card: Card = msgspec.json.decode(metadata[METADATA_KEY], type=AnyCard)
         except msgspec.DecodeError as error:
             raise ModelError(f"its metadata is wrong ({error})") from error
+        self.content = content
+        self.name = f"{self.card.task}-{hashlib.sha256(content).hexdigest()[:8]}"
+        self._outputs = list(self.card.output_shapes)
+        is_single = any(each.type == "tensor(float)" for each in self._session.get_inputs())
+        self._dtype = np.float32 if is_single else np.float64
         self._try_once()
 
-    def run(self, features: NDArray[np.float64]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        """Probabilities and strangeness for each row of features."""
-        probabilities, strangeness = self._session.run(OUTPUTS, {INPUT: features.astype("f4")})
-        return probabilities, strangeness
+    def run(self, rows: NDArray[np.float64]) -> list[NDArray[np.float64]]:
+        """The card's outputs in order, each with an entry for every row."""
+        inputs = rows.astype(self._dtype)
+        parts = [
+            self._session.run(self._outputs, {INPUT: inputs[first : first + MOST_ROWS_A_RUN]})
+            for first in range(0, len(rows), MOST_ROWS_A_RUN)
+        ]
+        return [np.concatenate(each, dtype=np.float64) for each in zip(*parts, strict=True)]
 
     def _try_once(self) -> None:
-        card = self.card
         mismatch = ModelError("its graph does not match its metadata")
         try:
-            probabilities, strangeness = self.run(
-                np.zeros((1, len(card.channels) * len(card.features)))
-            )
+            outputs = self.run(np.zeros((1, self.card.input_count)))
         except Exception as error:
             raise mismatch from error
-        if (probabilities.shape, strangeness.shape) != ((1, len(card.labels)), (1,)):
+        if [each.shape[1:] for each in outputs] != list(self.card.output_shapes.values()):
             raise mismatch

@@ -12,7 +12,7 @@ import pytest
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.mould import Classifier
 from granaryd.daemon.site_models import load_models
-from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL, MouldModel
+from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL, Model
 from granaryd.sim.gas import SENSORS
 from granaryd.training.pnn import Pnn, export
 from rig.site import smell, write_sniff
@@ -47,10 +47,10 @@ def test_the_graph_is_the_papers_pnn_even_where_every_kernel_underflows(toy, spr
     random = np.random.default_rng(3)
     known, rows = random.normal(size=(9, 24)), random.normal(size=(20, 24))
     classes = np.array([0, 0, 0, 1, 1, 1, 1, 1, 1])
-    card = Classifier.load(toy.model).model.card
+    card = Classifier.load(toy.model).card
     content = export(Pnn(known, classes, 2, np.eye(24), spread, 5.0), card)
     onnx.checker.check_model(content, full_check=True)
-    probabilities, strangeness = MouldModel(content).run(rows)
+    probabilities, strangeness = Model(content).run(rows)
     distances = np.linalg.norm(rows[:, None] - known, axis=2)
     logs = -(distances**2) / (2 * spread**2)
     kernels = np.exp(logs - logs.max(axis=1, keepdims=True))

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from granaryd.daemon.errors import InputError, suggest
 from granaryd.daemon.mould import label_of
 from granaryd.daemon.nose.features import FEATURE_NAMES, FEATURES_VERSION
-from granaryd.models_onnx.model import MouldCard, MouldModel, Score
+from granaryd.models_onnx.model import Model
+from granaryd.models_onnx.mould_card import MouldCard, MouldScore
 from granaryd.training.pnn import export, fit_pnn, group_folds
 from granaryd.training.sniff_set import Progress, SniffSet
 
@@ -21,7 +22,7 @@ MOST_FOLDS = 30
 class Trained:
     content: bytes
     card: MouldCard
-    score: Score
+    score: MouldScore
     held_out: Counter[tuple[str, str]]  # by true label and verdict
 
 
@@ -35,10 +36,10 @@ def train_mould(sniffs: SniffSet, spoiled: Sequence[str], progress: Progress) ->
         fit, test = folds[fold]
         pnn = fit_pnn(sniffs.features[fit], classes[fit], groups[fit], len(card.labels))
         # The exported graph is scored, so the figure belongs to what will run.
-        results = MouldModel(export(pnn, card)).run(sniffs.features[test])
+        results = Model(export(pnn, card)).run(sniffs.features[test])
         for row, shares, strangeness in zip(test, *results, strict=True):
             held_out[sniffs.labels[row], label_of(card, shares, strangeness)] += 1
-    score = Score(
+    score = MouldScore(
         accuracy=sum(held_out[label, label] for label in card.labels) / len(classes),
         guessing_accuracy=float(np.bincount(classes).max() / len(classes)),
         sniffs=len(classes),
@@ -73,7 +74,6 @@ def _card(sniffs: SniffSet, spoiled: Sequence[str]) -> MouldCard:
             cure = "Add sniffs of another sample, under another group, so that it can be tested."
             raise error(f"{label!r} comes from only one group", cure)
     return MouldCard(
-        task="mould",
         basis="simulated" if sniffs.simulated else "site",
         channels=sniffs.channels,
         features=FEATURE_NAMES,

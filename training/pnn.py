@@ -12,7 +12,8 @@ from sklearn.metrics import euclidean_distances
 from sklearn.model_selection import GroupKFold
 
 from granaryd.daemon.nose.sniff import Floats
-from granaryd.models_onnx.model import INPUT, METADATA_KEY, OUTPUTS, MouldCard
+from granaryd.models_onnx.model import INPUT, METADATA_KEY
+from granaryd.models_onnx.mould_card import MouldCard
 
 Indices = NDArray[np.int64]
 
@@ -110,7 +111,7 @@ def export(pnn: Pnn, card: MouldCard) -> bytes:
     }
     tensors = [numpy_helper.from_array(each.astype("f4"), name) for name, each in constants.items()]
     tensors.append(numpy_helper.from_array(np.array([1], dtype=np.int64), "pattern_axis"))
-    probabilities, strangeness = OUTPUTS
+    probabilities, strangeness = card.output_shapes
     node = helper.make_node
     nodes = [
         node("Unsqueeze", [INPUT, "pattern_axis"], ["rows"]),

@@ -1,12 +1,11 @@
 """`granaryd replay`"""
 
 import math
-import re
 from typing import Any
 
 import click
 
-from granaryd.cli.common import PATH, json_option
+from granaryd.cli.common import PATH, crop_name, json_option
 
 
 class _Between(click.FloatRange):
@@ -16,14 +15,6 @@ class _Between(click.FloatRange):
         if math.isnan(number := super().convert(value, param, ctx)):  # it passes any range
             self.fail(f"{value!r} is not a valid number.", param, ctx)
         return number
-
-
-def _crop(_context: click.Context, _option: click.Parameter, text: str) -> str:
-    from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
-
-    if not re.match(NAME_PATTERN, crop := "-".join(text.lower().split())):
-        raise click.BadParameter(f"Use {NAME_RULE}, such as paddy or wheat.")
-    return crop
 
 
 @click.command()
@@ -36,7 +27,7 @@ def _crop(_context: click.Context, _option: click.Parameter, text: str) -> str:
     required=True,
     help="Where the sensors hang: sensor, x_m, y_m, depth_m.",
 )
-@click.option("--crop", required=True, metavar="CROP", callback=_crop, help="Such as paddy.")
+@click.option("--crop", required=True, metavar="CROP", callback=crop_name, help="Such as paddy.")
 @click.option(
     "--moisture",
     "moisture_pct",

@@ -44,9 +44,7 @@ def check_models(config: Config) -> Iterator[Outcome]:
         elif isinstance(model, str):
             yield Outcome("failed", subject, model)
         else:
-            yield Outcome(
-                "ok", subject, f"It loads and fits; its basis is {model.model.card.basis}."
-            )
+            yield Outcome("ok", subject, f"It loads and fits; its basis is {model.card.basis}.")
 
 
 def check_broker(config: Config) -> Outcome:

@@ -21,12 +21,7 @@ if TYPE_CHECKING:
     from granaryd.training.mould import Trained
 
 
-@click.group()
-def train() -> None:
-    """Train a model on your own labelled data."""
-
-
-@train.command()
+@click.command()
 @click.argument("index", metavar="INDEX.csv", type=PATH)
 @click.option("--out", type=PATH, required=True, metavar="MODEL.onnx", help="Where to write it.")
 @click.option(

@@ -1,0 +1,1 @@
+"""`granaryd train`, and what it shares with `mill plan`."""

@@ -1,0 +1,116 @@
+"""Options and habits of every command that trains."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from granaryd.cli.common import PATH, print_json, print_table
+from granaryd.daemon.errors import InputError
+
+if TYPE_CHECKING:
+    from granaryd.models_onnx.card import Card
+
+Step = TypeVar("Step")
+
+
+def file_ending(suffix: str) -> Any:
+    """An option's callback. It fails before the training, and spares the user's other files."""
+
+    def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
+        if path and (
+            path.suffix.lower() != suffix or path.is_dir() or not path.absolute().parent.is_dir()
+        ):
+            raise click.BadParameter(f"name a {suffix} file in a folder that exists.")
+        return path
+
+    return check
+
+
+out_option = click.option(
+    "--out",
+    type=PATH,
+    required=True,
+    metavar="MODEL.onnx",
+    callback=file_ending(".onnx"),
+    help="Where to write the model.",
+)
+report_option = click.option(
+    "--report",
+    "report_path",
+    type=PATH,
+    metavar="FILE.html",
+    callback=file_ending(".html"),
+    help="Where to write the report.  [default: MODEL.report.html]",
+)
+seed_option = click.option(
+    "--seed",
+    type=click.IntRange(0, 2**32 - 1),
+    default=0,
+    metavar="N",
+    help="The same data and seed give the same model.  [default: 0]",
+)
+
+
+def method_option(names: Iterable[str]) -> Any:
+    return click.option(
+        "--method",
+        type=click.Choice(list(names), case_sensitive=False),
+        help="Export this one.  [default: the best on held-out groups]",
+    )
+
+
+def need_train_extra() -> None:
+    if not all(map(find_spec, ("matplotlib", "onnx", "scipy", "sklearn"))):
+        raise click.UsageError(
+            "Training needs the train extra. In a checkout: scripts/setup train. "
+            "For the service: sudo systemd/install --train"
+        )
+
+
+def progress(steps: Sequence[Step], label: str) -> Iterator[Step]:
+    with click.progressbar(steps, label=label, file=sys.stderr) as bar:
+        yield from bar
+
+
+def report_path_for(out: Path, named: Path | None) -> Path:
+    return named or out.with_suffix(".report.html")
+
+
+def write_output(path: Path, content: bytes) -> None:
+    from granaryd.daemon.files.replace import replace_file
+
+    try:
+        replace_file(path.resolve(), content)
+    except OSError as error:
+        problem = f"cannot be written ({error.strerror})"
+        raise InputError(path, "", problem, "Name another place for it.") from error
+
+
+def announce(
+    card: "Card", out: Path, report_path: Path, methods: list[dict[str, Any]], as_json: bool
+) -> None:
+    """Ends a training. `methods` holds each one's name and held-out figures, all by heading."""
+    import msgspec
+
+    if as_json:
+        files = {"file": str(out), "report": str(report_path)}
+        print_json(files | msgspec.to_builtins(card) | {"methods": methods})
+    else:
+        print_table(list(methods[0]), (map(_cell, each.values()) for each in methods))
+        click.echo()
+        print_table([], card.facts().items())
+        click.echo(f"\nWrote {out} and {report_path}.")
+    if not card.beats_guessing:
+        click.echo(
+            "This model is no better than guessing, and cannot be installed. "
+            "Check the data for slips, and add more groups.",
+            err=True,
+        )
+
+
+def _cell(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)

@@ -1,0 +1,82 @@
+"""The metadata of a model that gives a number: fatty acids, phytosterols or insects."""
+
+from typing import Annotated
+
+import msgspec
+
+from granaryd.models_onnx.card import Card, Shapes
+
+# On a table of pure noise, chance alone often brings the error a few percent under guessing's.
+MOST_SHARE_OF_GUESSING = 0.9
+
+
+class Input(msgspec.Struct, frozen=True):
+    """The model answers from `low` to `high`."""
+
+    name: str
+    unit: str
+    low: float
+    high: float
+
+
+class RegressionScore(msgspec.Struct, frozen=True):
+    """Measured on groups that were held out of training."""
+
+    rmse: float
+    mae: float
+    r2: float
+    guessing_rmse: float
+    rows: int
+    groups: int
+    folds: int
+
+
+class RegressionCard(Card, frozen=True, kw_only=True):
+    """The graph takes the inputs in their own units.
+
+    It gives a value with its 90 % bounds, and a strangeness that passes 1 for a mix of inputs
+    that is far from every training row.
+    """
+
+    inputs: Annotated[tuple[Input, ...], msgspec.Meta(min_length=1)]
+    target: str
+    unit: str
+    score: RegressionScore
+
+    @property
+    def input_count(self) -> int:
+        return len(self.inputs)
+
+    @property
+    def output_shapes(self) -> Shapes:
+        return dict.fromkeys(("value", "low", "high", "strangeness"), ())
+
+    @property
+    def score_words(self) -> str:
+        score = self.score
+        return (
+            f"RMSE {score.rmse:.3g} on {score.rows} rows from {score.groups} groups; "
+            f"guessing gives {score.guessing_rmse:.3g}"
+        )
+
+    @property
+    def beats_guessing(self) -> bool:
+        return self.score.rmse < MOST_SHARE_OF_GUESSING * self.score.guessing_rmse
+
+    def facts(self) -> dict[str, str]:
+        ranges = {
+            f"Range of {each.name}": f"{each.low:.5g} to {each.high:.5g}" for each in self.inputs
+        }
+        return super().facts() | {"Gives": f"{self.target}, in {self.unit}"} | ranges
+
+
+class FfaCard(RegressionCard, frozen=True, tag="ffa"):
+    pass
+
+
+class PhytosterolCard(RegressionCard, frozen=True, tag="phytosterol"):
+    pass
+
+
+class InsectsCard(RegressionCard, frozen=True, tag="insects"):
+    pass

@@ -1,0 +1,69 @@
+"""A training report: one HTML file with its pictures inside, which needs no network."""
+
+import base64
+import contextlib
+import io
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+STYLE = """
+body { font: 16px/1.45 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: auto }
+th, td { padding: .2rem .7rem; border-bottom: 1px solid #ccc; text-align: left }
+img { max-width: 100% } figure { margin: 1.5rem 0 } figcaption { color: #444 }
+"""
+# The browser draws the text, so labels may be in any script, and a $ in one starts no formula.
+PICTURE_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "granaryd",
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+class Report:
+    """Whatever it is given stays text."""
+
+    def __init__(self, title: str) -> None:
+        self._parts = [
+            '<!doctype html><html lang="en"><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width">',
+            f"<title>{escape(title)}</title><style>{STYLE}</style><h1>{escape(title)}</h1>",
+        ]
+
+    def heading(self, words: str) -> None:
+        self._parts.append(f"<h2>{escape(words)}</h2>")
+
+    def text(self, words: str) -> None:
+        self._parts.append(f"<p>{escape(words)}</p>")
+
+    def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        lines = [_row("th", headings), *(_row("td", row) for row in rows)]
+        self._parts.append(f"<table>{''.join(lines)}</table>")
+
+    @contextlib.contextmanager
+    def picture(self, caption: str, size_in: tuple[float, float] = (6.4, 4.0)) -> Iterator[Axes]:
+        with matplotlib.rc_context(PICTURE_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing from")
+            figure = Figure(size_in, layout="constrained")
+            yield figure.subplots()
+            figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+        source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+        self._parts.append(
+            f'<figure><img alt="{escape(caption)}" src="{source}">'
+            f"<figcaption>{escape(caption)}</figcaption></figure>"
+        )
+
+    def content(self) -> bytes:
+        return "\n".join([*self._parts, "</html>\n"]).encode(errors="replace")
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
