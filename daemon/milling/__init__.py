@@ -1,0 +1,1 @@
+"""Grading milled rice. Planning is in `training.milling`, which shares these functions."""
