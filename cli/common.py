@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from granaryd.daemon.errors import InputError
+
 if TYPE_CHECKING:
     from granaryd.daemon.files.sniff_file import Circuit
 
@@ -62,6 +64,11 @@ _config_option = partial(
 config_option = _config_option(callback=_config_or_default)
 optional_config_option = _config_option()  # for commands that work with no such file
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+date_order_option = click.option(
+    "--date-order",
+    type=click.Choice(["dmy", "mdy", "ymd"]),
+    help="For dates such as 01/02/2026, if the file does not settle it.",
+)
 supply_option = click.option(
     "--supply-v", type=POSITIVE, metavar="VOLTS", help="For files in volts: the sensors' supply."
 )
@@ -98,6 +105,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
     with console.capture() as capture:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def make_empty_folder(folder: Path) -> None:
+    """A real site's files must never be overwritten with simulated ones."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        if any(folder.iterdir()):
+            raise InputError(folder, "", "is not empty", "Name a new or empty folder.")
+    except OSError as error:
+        problem = f"cannot be made ({error.strerror})"
+        raise InputError(folder, "", problem, "Name another folder.") from error
 
 
 def on_stop_signal(stop: Callable[[], None]) -> None:

@@ -9,6 +9,8 @@ import click
 from granaryd.cli.alert import alert
 from granaryd.cli.check import check
 from granaryd.cli.demo.command import demo
+from granaryd.cli.example import example
+from granaryd.cli.factors import factors
 from granaryd.cli.init.command import init
 from granaryd.cli.map.command import map_sensors
 from granaryd.cli.mill import mill
@@ -32,7 +34,7 @@ BAD_INPUT_STATUS = 2
     commands=[
         *(scan, init, map_sensors, check),
         *(run, status, reload, off, alert),
-        *(sniff, train, predict, model, mill),
+        *(example, sniff, factors, train, predict, model, mill),
         *(demo, replay, sim),
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

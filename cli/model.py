@@ -1,10 +1,26 @@
 """`granaryd model`"""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from granaryd.cli.common import PATH, config_option
+from granaryd.cli.common import (
+    DEFAULT_CONFIG,
+    PATH,
+    config_option,
+    json_option,
+    optional_config_option,
+    print_json,
+    print_table,
+    rooted,
+)
+from granaryd.daemon.errors import InputError, suggest
+
+if TYPE_CHECKING:
+    from granaryd.daemon.config.schema import Config
+
+NOT_RUN_YET = "The daemon makes no forecasts yet, so only `granaryd predict` runs it."
 
 
 @click.group()
@@ -17,25 +33,172 @@ def model() -> None:
 @config_option
 @click.option("--nose", metavar="NAME", help="The nose that it belongs to, if there are several.")
 def install(model_path: Path, config_path: Path, nose: str | None) -> None:
-    """Check that a model fits the nose, and make the daemon use it.
+    """Check that a model fits the site, and make the daemon use it.
 
     Example: granaryd model install mould.onnx --config sim-site/granaryd.toml
     """
     from granaryd.daemon.config.load import load_config
-    from granaryd.daemon.control import NotRunningError, ReloadModels, ask_daemon
-    from granaryd.daemon.site_models import install_model
+    from granaryd.daemon.files.model_file import read_model
+    from granaryd.daemon.model_shelf import Shelf
+    from granaryd.daemon.site_models import slot_for
+
+    config, new = load_config(config_path), read_model(model_path)
+    slot = slot_for(new, model_path, config, nose)
+    Shelf(config.state_dir).install(slot, new.content)
+    click.echo(f"Installed {new.name} as {slot}. `granaryd model undo {slot}` takes that back.")
+    _tell_daemon(config, slot)
+
+
+@model.command()
+@click.argument("slot", metavar="[NAME]", required=False)
+@config_option
+def undo(slot: str | None, config_path: Path) -> None:
+    """Take back an install, and return to the model before it, if any.
+
+    NAME is from `model list`, and is needless if only one is installed.
+    """
+    from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.model_shelf import Shelf
+    from granaryd.daemon.site_models import inspect_slot
 
     config = load_config(config_path)
-    nose = install_model(model_path, config, nose)
-    try:
-        refusals = ask_daemon(config.state_dir, ReloadModels())
-    except NotRunningError:
-        click.echo(f"Installed for nose {nose}. The daemon will use it when it starts.")
+    shelf, slot = Shelf(config.state_dir), _installed(config, slot)
+    click.echo(f"Took back {slot}. It is kept as {shelf.undo(slot)}.")
+    if slot not in shelf.slots():
+        click.echo("None was installed before it, so none is now.")
+        _ask_to_reload(config)
         return
-    if nose not in refusals or refusals[nose]:
-        why = refusals.get(nose, "It has no such nose.")
-        raise click.ClickException(
-            f"Installed, but the running daemon cannot use it. Reload it if its config has "
-            f"changed. {why}"
-        )
-    click.echo(f"Installed for nose {nose}. The daemon uses it from the next sniff.")
+    earlier, why = inspect_slot(config, slot)
+    if why or not earlier:
+        _ask_to_reload(config)
+        raise click.ClickException(f"The model before it is back, but cannot be used. {why}")
+    click.echo(f"{earlier.name} is back.")
+    _tell_daemon(config, slot)
+
+
+@model.command("list")
+@config_option
+@json_option
+def list_models(config_path: Path, as_json: bool) -> None:
+    """List the installed models, and say which are in use."""
+    from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.model_shelf import Shelf
+    from granaryd.daemon.site_models import mould_slot
+
+    config = load_config(config_path)
+    running = _running_models(config)
+    slots = sorted({*Shelf(config.state_dir).slots(), *map(mould_slot, config.noses)})
+    entries = [_entry(config, slot, running) for slot in slots]
+    if as_json:
+        for entry in entries:
+            print_json(entry)
+    elif entries:
+        keys = ["name", "model", "basis", "state", "score"]
+        print_table(keys, ([entry[key] or "-" for key in keys] for entry in entries))
+        for entry in filter(lambda each: each["why"], entries):
+            click.echo(f"\n{entry['name']}: {entry['why']}")
+    else:
+        click.echo("No model is installed.")
+
+
+@model.command()
+@click.argument("name", metavar="MODEL.onnx|NAME")
+@optional_config_option
+@json_option
+def show(name: str, config_path: Path | None, as_json: bool) -> None:
+    """Show what a model takes and gives, its range, its basis and its score.
+
+    Name a file, or an installed model as `model list` does.
+    """
+    import msgspec
+
+    from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.files.model_file import read_model
+    from granaryd.daemon.model_shelf import Shelf
+
+    path = Path(name)
+    if not (path.suffix or path.is_file()):
+        config = load_config(config_path or rooted(DEFAULT_CONFIG))
+        path = Shelf(config.state_dir).path(_installed(config, name))
+    shown = read_model(path)
+    if as_json:
+        print_json({"file": str(path), "model": shown.name} | msgspec.to_builtins(shown.card))
+    else:
+        print_table([], ({"File": str(path), "Model": shown.name} | shown.card.facts()).items())
+
+
+def _installed(config: "Config", slot: str | None) -> str:
+    from granaryd.daemon.model_shelf import Shelf
+
+    slots = Shelf(config.state_dir).slots()
+    if slot is None and len(slots) == 1:
+        return slots[0]
+    if slot not in slots:
+        problem = f"no model {slot!r}" if slot else "several models" if slots else "no model"
+        cure = suggest(slot or "", slots, "Install one first.")
+        raise InputError(config.state_dir, "", problem, cure)
+    return slot
+
+
+def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -> dict[str, Any]:
+    from granaryd.daemon.model_shelf import Shelf
+    from granaryd.daemon.site_models import inspect_slot, load_models, nose_of
+
+    nose, is_installed = nose_of(slot), Shelf(config.state_dir).path(slot).exists()
+    if is_installed or nose is None:
+        listed, why = inspect_slot(config, slot)
+    elif isinstance(shipped := load_models(config)[nose], str):
+        listed, why = None, shipped
+    else:
+        listed, why = shipped.model, None
+    if why or not listed:
+        state = "refused" if is_installed else "missing"
+    elif nose is None:
+        state, why = "ready", NOT_RUN_YET
+    elif running is None:
+        state = "ready"
+    elif running.get(nose) == listed.name:
+        state = "in use"
+    else:
+        state, why = "not loaded", "The running daemon has not loaded it. Run `granaryd reload`."
+    return {
+        "name": slot,
+        "model": listed and listed.name,
+        "basis": listed and listed.card.basis,
+        "score": listed and listed.card.score_words,
+        "state": state,
+        "why": why,
+    }
+
+
+def _running_models(config: "Config") -> dict[str, str | None] | None:
+    from granaryd.daemon.control import NotRunningError, Status, ask_daemon
+
+    try:
+        return dict(ask_daemon(config.state_dir, Status())["models"])
+    except NotRunningError:
+        return None
+
+
+def _ask_to_reload(config: "Config") -> dict[str, str | None] | None:
+    """Why each nose has no model, or None with no daemon."""
+    from granaryd.daemon.control import NotRunningError, ReloadModels, ask_daemon
+
+    try:
+        return dict(ask_daemon(config.state_dir, ReloadModels()))
+    except NotRunningError:
+        return None
+
+
+def _tell_daemon(config: "Config", slot: str) -> None:
+    from granaryd.daemon.site_models import nose_of
+
+    if (nose := nose_of(slot)) is None:
+        click.echo(NOT_RUN_YET)
+    elif (refusals := _ask_to_reload(config)) is None:
+        click.echo("The daemon will use it when it starts.")
+    elif why := refusals.get(nose, "It has no such nose."):
+        cure = "Reload it if its config has changed."
+        raise click.ClickException(f"The running daemon cannot use it. {cure} {why}")
+    else:
+        click.echo("The daemon uses it from the next sniff.")

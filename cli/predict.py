@@ -1,6 +1,8 @@
 """`granaryd predict`"""
 
+import math
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -12,6 +14,15 @@ from granaryd.cli.common import (
     print_json,
     supply_option,
 )
+
+if TYPE_CHECKING:
+    from granaryd.daemon.files.sniff_file import Circuit
+    from granaryd.daemon.mould import Classifier
+    from granaryd.models_onnx.model import Model
+    from granaryd.models_onnx.regression_card import RegressionCard
+
+SIMULATED = "; the model knows only simulated samples"
+GUESSING = "This model is no better than guessing ({}). Do not rely on its answers."
 
 
 @click.command()
@@ -27,31 +38,73 @@ def predict(
     load_kohm: float | None,
     as_json: bool,
 ) -> None:
-    """Give a model's verdict on sniff files.
+    """Give a model's answer for each sniff file, or for each row of a table.
 
-    Example: granaryd predict mould.onnx sniffs/spoiled-0-0.csv
+    Example: granaryd predict ffa.onnx ffa/new.csv
     """
+    from granaryd.cli.mill import grade_files
+    from granaryd.daemon.files.model_file import read_model
+    from granaryd.daemon.mould import Classifier
+    from granaryd.models_onnx.mould_card import MouldCard
+    from granaryd.models_onnx.regression_card import RegressionCard
+
+    model, circuit = read_model(model_path), circuit_of(supply_v, load_kohm)
+    if not model.card.beats_guessing:
+        click.echo(GUESSING.format(model.card.score_words), err=True)
+    if isinstance(model.card, MouldCard):
+        for path in paths:
+            _judge_sniff(Classifier(model, model.card), path, circuit, as_json)
+    elif isinstance(model.card, RegressionCard):
+        for path in paths:
+            _estimate_rows(model, model.card, path, as_json)
+    else:
+        grade_files(model, paths, as_json)
+
+
+def _judge_sniff(
+    classifier: "Classifier", path: Path, circuit: "Circuit | None", as_json: bool
+) -> None:
     from granaryd.daemon.errors import InputError
     from granaryd.daemon.files.sniff_file import read_sniff
-    from granaryd.daemon.mould import Classifier, Verdict
+    from granaryd.daemon.mould import Verdict
     from granaryd.daemon.nose.features import sniff_features
     from granaryd.daemon.nose.quality import find_problems
 
-    classifier, circuit = Classifier.load(model_path), circuit_of(supply_v, load_kohm)
-    for path in paths:
-        sniff = read_sniff(path, circuit)
-        if misfit := classifier.misfit(sniff.channels, sniff.sample.duration_s):
-            if classifier.missing_channels(sniff.channels):
-                raise InputError(path, "header", *misfit)
-            verdict = Verdict(why=f"{misfit[0].capitalize()}. {misfit[1]}")
-        else:
-            features = sniff_features(sniff)
-            verdict = classifier.judge(sniff.channels, features, find_problems(sniff, features))
+    sniff = read_sniff(path, circuit)
+    if misfit := classifier.misfit(sniff.channels, sniff.sample.duration_s):
+        if classifier.missing_channels(sniff.channels):
+            raise InputError(path, "header", *misfit)
+        verdict = Verdict(why=f"{misfit[0].capitalize()}. {misfit[1]}")
+    else:
+        features = sniff_features(sniff)
+        verdict = classifier.judge(sniff.channels, features, find_problems(sniff, features))
+    if as_json:
+        print_json({"file": str(path)} | verdict.payload())
+    elif verdict.value and verdict.probabilities:
+        share = verdict.probabilities[verdict.value]
+        caveat = SIMULATED * (verdict.basis == "simulated")
+        click.echo(f"{path}: {verdict.value} ({share:.1%}{caveat})")
+    else:
+        click.echo(f"{path}: {verdict.value or 'no verdict'}. {verdict.why}")
+
+
+def _estimate_rows(model: "Model", card: "RegressionCard", path: Path, as_json: bool) -> None:
+    import numpy as np
+
+    from granaryd.daemon.estimates import estimate
+    from granaryd.daemon.files.table import read_table
+
+    names = [each.name for each in card.inputs]
+    table = read_table(path, names)
+    rows = np.column_stack([table.numbers(name, required=False) for name in names])
+    caveat = SIMULATED * (card.basis == "simulated")
+    # Two figures of the model's error: more would claim what it does not know.
+    decimals = min(max(0, 1 - math.floor(math.log10(card.score.rmse or 1))), 6)
+    for line, each in zip(table.lines, estimate(model, rows), strict=True):
         if as_json:
-            print_json({"file": str(path)} | verdict.payload())
-        elif verdict.value and verdict.probabilities:
-            caveat = "; the model knows only simulated sniffs" * (verdict.basis == "simulated")
-            share = verdict.probabilities[verdict.value]
-            click.echo(f"{path}: {verdict.value} ({share:.0%}{caveat})")
+            print_json({"file": str(path), "line": line} | vars(each))
+        elif each.why:
+            click.echo(f"{path}, line {line}: no value. {each.why}")
         else:
-            click.echo(f"{path}: {verdict.value or 'no verdict'}. {verdict.why}")
+            value, low, high = (f"{n:.{decimals}f}" for n in (each.value, each.low, each.high))
+            click.echo(f"{path}, line {line}: {value} {each.unit} (90 %: {low} to {high}{caveat})")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import LOCAL_BROKER, PATH, on_stop_signal
+from granaryd.cli.common import LOCAL_BROKER, PATH, make_empty_folder, on_stop_signal
 from granaryd.daemon.errors import InputError
 
 SITE_SPEED = 7200
@@ -49,12 +49,6 @@ KIT_MARK = "# The simulated Pi. Read this file with `.` in each terminal.\n"
     f"[default: {SITE_SPEED}, or 1 for the kit]",
 )
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N")
-@click.option(
-    "--sniffs",
-    type=PATH,
-    metavar="FOLDER",
-    help="Only write labelled simulated sniffs there, to try `train` on.",
-)
 def sim(
     folder: Path | None,
     kit: bool,
@@ -62,7 +56,6 @@ def sim(
     broker: str | None,
     speed: float | None,
     seed: int,
-    sniffs: Path | None,
 ) -> None:
     """Serve a simulated granary's devices, and write a config for `run`.
 
@@ -70,11 +63,6 @@ def sim(
     """
     if deed is not None:
         _do(folder or Path(os.environ.get("GRANARYD_ROOT") or KIT_FOLDER), deed)
-    elif sniffs:
-        from granaryd.sim.labelled_sniffs import write_labelled_sniffs
-
-        _make_empty_folder(sniffs)
-        click.echo(f"Wrote simulated sniffs, listed in {write_labelled_sniffs(sniffs, seed)}")
     elif kit:
         if broker:
             raise click.UsageError("The kit has no config. Name the broker when `init` asks.")
@@ -98,7 +86,7 @@ def _serve_site(folder: Path, broker: str | None, speed: float, seed: int) -> No
             raise InputError(config_path, "mqtt.url", "differs from --broker", cure)
         click.echo(f"Keeping {config_path} as it is. Delete the folder for a new one.")
     else:
-        _make_empty_folder(folder)
+        make_empty_folder(folder)
         pace = Pace(5, sniff_every_s=60, purge_s=27, health_every_s=60, repeat_critical_every_s=60)
         write_site(folder, "sim", broker or LOCAL_BROKER, pace)
     _claim(folder)
@@ -114,7 +102,7 @@ def _serve_kit(folder: Path, speed: float, seed: int) -> None:
 
     entrance = folder / "enter"
     if not (entrance.is_file() and entrance.read_bytes().startswith(KIT_MARK.encode())):
-        _make_empty_folder(folder)
+        make_empty_folder(folder)
     _claim(folder)
     granary = Granary(time.monotonic, time.gmtime().tm_yday, seed, speed)
     kit = Kit(folder.absolute(), granary, seed)
@@ -152,14 +140,3 @@ def _claim(folder: Path) -> None:
         fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)  # until we exit
     except BlockingIOError:
         raise InputError(folder, "", "another simulator serves it", "Stop that first.") from None
-
-
-def _make_empty_folder(folder: Path) -> None:
-    """A real site's files must never be overwritten with simulated ones."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        if any(folder.iterdir()):
-            raise InputError(folder, "", "is not empty", "Name a new or empty folder.")
-    except OSError as error:
-        problem = f"cannot be made ({error.strerror})"
-        raise InputError(folder, "", problem, "Name another folder.") from error

@@ -1,12 +1,16 @@
-"""The models in a state folder: installing one, and choosing the one that each nose runs."""
+"""Whether a model fits a site, and the one that each nose runs."""
 
 from pathlib import Path
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError, suggest
-from granaryd.daemon.files.replace import replace_file
+from granaryd.daemon.files.model_file import read_model
+from granaryd.daemon.model_shelf import Shelf
 from granaryd.daemon.mould import Classifier
-from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL
+from granaryd.daemon.quantities import TASKS
+from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL, Model
+from granaryd.models_onnx.mould_card import MouldCard
+from granaryd.models_onnx.regression_card import RegressionCard
 
 NO_MODEL = (
     "No site model is installed for this nose. Train one with `granaryd train mould`, "
@@ -18,22 +22,61 @@ def load_models(config: Config) -> dict[str, Classifier | str]:
     """For each nose, its model or the reason why it has none."""
     models: dict[str, Classifier | str] = {}
     for nose in config.noses:
-        is_installed = (path := _path(config, nose)).exists()
+        is_installed = (path := Shelf(config.state_dir).path(mould_slot(nose))).exists()
         if not (is_installed or config.top.allow_simulated_models):
             models[nose] = NO_MODEL
             continue
         try:
-            model = Classifier.load(path if is_installed else SIMULATED_MOULD_MODEL)
-            _check(model, path, config, nose)
-            models[nose] = model
+            classifier = Classifier.load(path if is_installed else SIMULATED_MOULD_MODEL)
+            slot_for(classifier.model, path, config, nose)
+            models[nose] = classifier
         except InputError as error:
             models[nose] = str(error) if is_installed else NO_MODEL
     return models
 
 
-def install_model(source: Path, config: Config, nose: str | None) -> str:
-    """Returns the nose that got it."""
-    model = Classifier.load(source)
+def mould_slot(nose: str) -> str:
+    return f"mould-{nose}"
+
+
+def nose_of(slot: str) -> str | None:
+    return slot.removeprefix(mould_slot("")) if slot.startswith(mould_slot("")) else None
+
+
+def inspect_slot(config: Config, slot: str) -> tuple[Model | None, str | None]:
+    """An installed model, if it can be read, and why the site cannot use it, if so."""
+    path, model = Shelf(config.state_dir).path(slot), None
+    try:
+        model = read_model(path)
+        if (own := slot_for(model, path, config, nose_of(slot))) != slot:
+            raise InputError(path, "", f"it belongs in {own}", "Install it again.")
+    except InputError as error:
+        return model, str(error)
+    return model, None
+
+
+def slot_for(model: Model, path: Path, config: Config, nose: str | None) -> str:
+    """The name under which this site would keep the model. One that does not fit is refused."""
+    card = model.card
+    if not isinstance(card, MouldCard | RegressionCard):
+        cure = "Use it with `granaryd mill grade`."
+        raise InputError(path, "", f"the daemon runs no model of {card.task}", cure)
+    if card.basis == "simulated" and not config.top.allow_simulated_models:
+        cure = "Train on real grain; allow_simulated_models is for the simulator only."
+        raise InputError(path, "", "this model knows only simulated samples", cure)
+    if isinstance(card, MouldCard):
+        slot = _mould_slot(Classifier(model, card), path, config, nose)
+    elif nose:
+        raise InputError(path, "", f"a model of {card.task} belongs to a crop", "Leave out --nose.")
+    else:
+        slot = _regression_slot(card, path, config)
+    if not card.beats_guessing:
+        problem = f"it is no better than guessing ({card.score_words})"
+        raise InputError(path, "", problem, "Add samples, check them for slips and train again.")
+    return slot
+
+
+def _mould_slot(classifier: Classifier, path: Path, config: Config, nose: str | None) -> str:
     if not config.noses:
         raise InputError(config.path, "nose", "no nose", "Add a section such as [nose.main].")
     if nose is None and len(config.noses) == 1:
@@ -42,28 +85,27 @@ def install_model(source: Path, config: Config, nose: str | None) -> str:
         problem = f"no nose {nose!r}" if nose else "several noses, and a model belongs to one"
         cure = f"Name it with --nose. {suggest(nose or '', config.noses)}"
         raise InputError(config.path, "nose", problem, cure)
-    _check(model, source, config, nose)
-    target = _path(config, nose)
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(target, model.model.content)
-    except OSError as error:
-        problem = f"cannot write {target} ({error.strerror})"
-        raise InputError(config.path, "state_dir", problem, "Run as the daemon's user.") from error
-    return nose
-
-
-def _check(model: Classifier, path: Path, config: Config, nose: str) -> None:
-    card, section = model.card, config.noses[nose]
-    if card.basis == "simulated" and not config.top.allow_simulated_models:
-        cure = "Train on sniffs of real grain; allow_simulated_models is for the simulator only."
-        raise InputError(path, "", "this model knows only simulated sniffs", cure)
-    if misfit := model.misfit(section.channels, section.sample_s):
+    section, crop = config.noses[nose], classifier.card.crop
+    if misfit := classifier.misfit(section.channels, section.sample_s):
         raise InputError(path, f"nose {nose}", *misfit)
-    if card.score and card.score.accuracy <= card.score.guessing_accuracy:
-        problem = f"its held-out score of {card.score.accuracy:.0%} is no better than guessing"
-        raise InputError(path, "", problem, "Add sniffs, check their labels and train again.")
+    for name in config.bins_of(nose):
+        if crop and (held := config.bins[name].default_crop) not in ("", crop):
+            problem = f"the model knows {crop}, and bin {name} holds {held}"
+            cure = "Train on sniffs of every crop that this nose smells, with no --crop."
+            raise InputError(path, f"nose {nose}", problem, cure)
+    return mould_slot(nose)
 
 
-def _path(config: Config, nose: str) -> Path:
-    return config.state_dir / "models" / f"mould-{nose}.onnx"
+def _regression_slot(card: RegressionCard, path: Path, config: Config) -> str:
+    task, crops = TASKS[card.task], {section.default_crop for section in config.bins.values()}
+    foreign = [each.name for each in card.inputs if each.name not in task.inputs]
+    if card.target != task.target and card.task != "insects":  # a site counts in its own unit
+        foreign.append(card.target)
+    if foreign:
+        cure = "Train with the template's columns, or use this model with `granaryd predict`."
+        raise InputError(path, "", f"the daemon knows no {', '.join(foreign)}", cure)
+    if not (card.crop and crops & {card.crop, ""}):
+        problem = f"the model knows {card.crop}, and the bins hold {', '.join(sorted(crops))}"
+        cure = "Train on your own crop and name it with --crop, or correct default_crop."
+        raise InputError(path, "", problem, cure)
+    return f"{card.task}-{card.crop}"

@@ -91,6 +91,6 @@ def test_sim_never_overwrites_a_real_config(cli, tmp_path):
 
 
 def test_a_model_trained_on_simulated_sniffs_says_so(cli, tmp_path):
-    cli("sim", "--sniffs", tmp_path)
+    cli("example", "mould", tmp_path)
     _, out, _ = cli("train", "mould", tmp_path / "index.csv", "--out", tmp_path / "m.onnx")
     assert "basis simulated" in out

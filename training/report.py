@@ -4,13 +4,15 @@ import base64
 import contextlib
 import io
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+
+from granaryd.models_onnx.card import Card
 
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
@@ -38,13 +40,27 @@ class Report:
             f"<title>{escape(title)}</title><style>{STYLE}</style><h1>{escape(title)}</h1>",
         ]
 
+    def introduce(self, card: Card, methods: Sequence[Mapping[str, object]]) -> None:
+        """`methods` holds each one's name and held-out figures, all by heading."""
+        if card.basis == "simulated":
+            self.text("The data are simulated, so this model says nothing of real grain.")
+        if not card.beats_guessing:
+            self.text("This model is no better than guessing.")
+        self.table([], card.facts().items())
+        self.heading("The methods, on held-out groups")
+        self.table(list(methods[0]), (each.values() for each in methods))
+        self.text(
+            "Unless a method was named, the model's own score also has the choice of method made "
+            "inside each fold, so it can differ from the best of these."
+        )
+
     def heading(self, words: str) -> None:
         self._parts.append(f"<h2>{escape(words)}</h2>")
 
     def text(self, words: str) -> None:
         self._parts.append(f"<p>{escape(words)}</p>")
 
-    def table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    def table(self, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
         lines = [_row("th", headings), *(_row("td", row) for row in rows)]
         self._parts.append(f"<table>{''.join(lines)}</table>")
 
@@ -54,7 +70,7 @@ class Report:
             warnings.filterwarnings("ignore", "Glyph .* missing from")
             figure = Figure(size_in, layout="constrained")
             yield figure.subplots()
-            figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+            figure.savefig(svg := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
         source = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
         self._parts.append(
             f'<figure><img alt="{escape(caption)}" src="{source}">'
@@ -65,5 +81,10 @@ class Report:
         return "\n".join([*self._parts, "</html>\n"]).encode(errors="replace")
 
 
-def _row(tag: str, cells: Sequence[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in cells) + "</tr>\n"
+def cell_text(value: object) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
+
+
+def _row(tag: str, cells: Iterable[object]) -> str:
+    texts = (f"<{tag}>{escape(cell_text(cell))}</{tag}>" for cell in cells)
+    return f"<tr>{''.join(texts)}</tr>\n"

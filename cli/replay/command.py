@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from granaryd.cli.common import PATH, crop_name, json_option
+from granaryd.cli.common import PATH, crop_name, date_order_option, json_option
 
 
 class _Between(click.FloatRange):
@@ -56,11 +56,7 @@ class _Between(click.FloatRange):
     help="Such as Asia/Shanghai or UTC+8: for the report, and for times in the log that name no "
     "zone.  [default: the system's]",
 )
-@click.option(
-    "--date-order",
-    type=click.Choice(["dmy", "mdy", "ymd"]),
-    help="For dates such as 01/02/2026, if the log does not settle it.",
-)
+@date_order_option
 @json_option
 def replay(as_json: bool, **options: Any) -> None:
     """Show the alerts that granaryd would have raised on a log of readings.

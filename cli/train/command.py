@@ -3,9 +3,10 @@
 import click
 
 from granaryd.cli.train.mould import mould
+from granaryd.cli.train.regression import WORDS, regression_command
 
 
-@click.group(commands=[mould])
+@click.group(commands=[mould, *map(regression_command, WORDS)])
 def train() -> None:
     """Train a model on your own labelled data.
 

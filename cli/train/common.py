@@ -1,7 +1,7 @@
 """Options and habits of every command that trains."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from granaryd.models_onnx.card import Card
 
 Step = TypeVar("Step")
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def file_ending(suffix: str) -> Any:
@@ -55,7 +56,7 @@ seed_option = click.option(
 )
 
 
-def method_option(names: Iterable[str]) -> Any:
+def method_option(names: Iterable[str]) -> Callable[[Function], Function]:
     return click.option(
         "--method",
         type=click.Choice(list(names), case_sensitive=False),
@@ -96,11 +97,13 @@ def announce(
     """Ends a training. `methods` holds each one's name and held-out figures, all by heading."""
     import msgspec
 
+    from granaryd.training.report import cell_text
+
     if as_json:
         files = {"file": str(out), "report": str(report_path)}
         print_json(files | msgspec.to_builtins(card) | {"methods": methods})
     else:
-        print_table(list(methods[0]), (map(_cell, each.values()) for each in methods))
+        print_table(list(methods[0]), (map(cell_text, each.values()) for each in methods))
         click.echo()
         print_table([], card.facts().items())
         click.echo(f"\nWrote {out} and {report_path}.")
@@ -110,7 +113,3 @@ def announce(
             "Check the data for slips, and add more groups.",
             err=True,
         )
-
-
-def _cell(value: object) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)

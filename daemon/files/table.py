@@ -4,7 +4,8 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -63,6 +64,10 @@ class Table:
             raise self.error(int(finite.argmin()), key, "no number", "Fill it in.")
         return values
 
+    def only(self, is_kept: Sequence[bool]) -> "Table":
+        columns = {key: tuple(compress(cells, is_kept)) for key, cells in self.columns.items()}
+        return replace(self, columns=columns, lines=list(compress(self.lines, is_kept)))
+
     def error(self, row: int, key: str, problem: str, cure: str) -> InputError:
         return InputError(self.path, f"line {self.lines[row]}, {key}", problem, cure)
 
@@ -79,12 +84,15 @@ class Table:
             raise self.error(row, key, f"{text!r} is not a number", cure) from None
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
+def read_table(path: Path, required: Sequence[str], cure: str = "") -> Table:
+    """`cure` is for a missing column."""
+
     def lacking(row: list[str]) -> list[str]:
         keys = [column_key(cell) for cell in row]
         return [key for key in required if key not in keys]
 
-    sheet = TableFile(path).sheet(lacking, f"The header needs the columns {', '.join(required)}.")
+    cure = cure or f"The header needs the columns {', '.join(required)}."
+    sheet = TableFile(path).sheet(lacking, cure)
     keys = [column_key(heading) for heading in sheet.headings]
     for key in keys:
         if key and keys.count(key) > 1:

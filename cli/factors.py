@@ -1,0 +1,36 @@
+"""`granaryd factors`"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from granaryd.cli.common import PATH, date_order_option
+from granaryd.cli.train.common import file_ending, write_output
+
+
+@click.command()
+@click.argument("samples", type=PATH)
+@click.option(
+    "--out",
+    type=PATH,
+    required=True,
+    metavar="TABLE.csv",
+    callback=file_ending(".csv"),
+    help="A new file, for `train ffa` or `predict`.",
+)
+@date_order_option
+def factors(samples: Path, out: Path, date_order: Any) -> None:
+    """Work out the 12 storage factors of dated samples, from their temperature logs.
+
+    `granaryd example ffa FOLDER` writes a simulated samples.csv, which shows the columns.
+
+    Example: granaryd factors ffa/samples.csv --out factors.csv
+    """
+    from granaryd.daemon.files.sample_factors import factor_table
+
+    if out.exists():  # it may be a log, or a table with results typed in
+        raise click.BadParameter(f"{out} exists. Name a new file.", param_hint="--out")
+    text = factor_table(samples, date_order)
+    write_output(out, text.encode("utf-8-sig"))
+    click.echo(f"Wrote {out}.")

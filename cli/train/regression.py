@@ -1,0 +1,110 @@
+"""`granaryd train ffa`, `phytosterol` and `insects`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from granaryd.cli.common import PATH, crop_name, json_option
+from granaryd.cli.train import common
+
+if TYPE_CHECKING:
+    from granaryd.training.regression.lab_set import Columns
+
+WORDS = {
+    "ffa": ("free fatty acids, from 12 storage factors", "paddy", "mksvr svr bpnn mlr"),
+    "phytosterol": (
+        "phytosterols, from water activity, temperature and days",
+        "rapeseed",
+        "mlp rbf surface",
+    ),
+    "insects": (
+        "insect density, from days, sugar, moisture and temperature",
+        "cocoa",
+        "tanh tanh-log mlr",
+    ),
+}
+
+
+def regression_command(task: str) -> click.Command:
+    words, usual_crop, methods = WORDS[task]
+
+    @click.command(
+        task,
+        help=f"Train a model of {words}.\n\n"
+        f"`granaryd example {task} FOLDER` writes a template of TABLE, and a simulated one.\n\n"
+        f"Example: granaryd train {task} {task}/simulated.csv --out {task}.onnx",
+    )
+    @click.argument("table", type=PATH)
+    @common.out_option
+    @common.method_option(methods.split())
+    @click.option(
+        "--crop",
+        default=usual_crop,
+        show_default=True,
+        metavar="CROP",
+        callback=crop_name,
+        help="The crop that was sampled.",
+    )
+    @click.option("--inputs", metavar="COLUMN,...", help="Use these, not the template's inputs.")
+    @click.option("--target", metavar="COLUMN", help="Predict this, not the template's result.")
+    @click.option(
+        "--group",
+        metavar="COLUMN",
+        help="What the score holds out whole.  [default: lot, experiment or group]",
+    )
+    @click.option("--ungrouped", is_flag=True, help="No two samples share a lot or an experiment.")
+    @common.seed_option
+    @common.report_option
+    @json_option
+    def command(
+        table: Path,
+        out: Path,
+        method: str | None,
+        crop: str,
+        inputs: str | None,
+        target: str | None,
+        group: str | None,
+        ungrouped: bool,
+        seed: int,
+        report_path: Path | None,
+        as_json: bool,
+    ) -> None:
+        common.need_train_extra()
+        from granaryd.training.regression.lab_set import read_lab_set
+        from granaryd.training.regression.report import method_figures, write_report
+        from granaryd.training.regression.trainer import METHODS, Request, train_regression
+
+        lab = read_lab_set(table, _columns(task, inputs, target, group, ungrouped))
+        if lines := ", ".join(map(str, lab.unmeasured_lines)):
+            click.echo(f"Left out, with no {lab.columns.target}: lines {lines}.", err=True)
+        request = Request(task, crop, method, seed)
+        trained = train_regression(lab, request, METHODS[task], common.progress)
+        report_path = common.report_path_for(out, report_path)
+        common.write_output(out, trained.content())
+        common.write_output(report_path, write_report(lab, trained))
+        common.announce(trained.card, out, report_path, method_figures(lab, trained), as_json)
+
+    return command
+
+
+def _columns(
+    task: str, inputs: str | None, target: str | None, group: str | None, ungrouped: bool
+) -> "Columns":
+    from granaryd.daemon.files.table import column_key
+    from granaryd.daemon.quantities import TASKS
+    from granaryd.training.regression.lab_set import GROUP_KEYS, Columns
+
+    usual = TASKS[task]
+    keys = dict.fromkeys(filter(None, map(column_key, (inputs or "").split(","))))
+    groups = [column_key(group)] if group else [usual.group, *GROUP_KEYS]
+    columns = Columns(
+        tuple(keys) or usual.inputs,
+        column_key(target or "") or usual.target,
+        [] if ungrouped else groups,
+    )
+    if group and ungrouped:
+        raise click.UsageError("Give --group or --ungrouped, not both.")
+    if columns.target in columns.inputs:
+        raise click.UsageError(f"{columns.target} is the target, so it cannot be an input too.")
+    return columns

@@ -1,0 +1,1 @@
+"""The models that give a number: fatty acids, phytosterols and insects."""

@@ -1,0 +1,75 @@
+"""A laboratory's table as samples to train on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.lab_table import is_simulated, quantity_column
+from granaryd.daemon.files.table import Table, column_key, read_table
+from granaryd.training.samples import Samples
+
+LEAST_ROWS = 20
+LEAST_GROUPS = 3  # one to test on, and two to choose the settings between
+GROUP_KEYS = ("lot", "experiment", "group")
+
+
+@dataclass(frozen=True)
+class Columns:
+    inputs: Sequence[str]
+    target: str
+    groups: Sequence[str]  # the first of these that the table has; with none, no groups
+
+
+@dataclass(frozen=True)
+class LabSet:
+    path: Path
+    columns: Columns
+    samples: Samples
+    lines: list[int]
+    unmeasured_lines: list[int]
+    simulated: bool
+
+
+def read_lab_set(path: Path, columns: Columns) -> LabSet:
+    """Rows with no result yet are left out."""
+    cure = "Add it, or name your own columns with --inputs and --target. `granaryd example` "
+    table = read_table(path, [*columns.inputs, columns.target], f"{cure}writes a template.")
+    is_measured = ~np.isnan(quantity_column(table, columns.target, required=False))
+    unmeasured = np.array(table.lines)[~is_measured].tolist()
+    if (count := int(is_measured.sum())) < LEAST_ROWS:
+        cure = f"Add {LEAST_ROWS - count} or more, from at least {LEAST_GROUPS} groups."
+        raise InputError(path, "", f"too few rows with a {columns.target}: {count}", cure)
+    table = table.only(is_measured.tolist())
+    inputs = np.column_stack([quantity_column(table, key) for key in columns.inputs])
+    targets = quantity_column(table, columns.target)
+    if not np.ptp(targets):
+        cure = "Add samples with other results."
+        raise InputError(path, f"column {columns.target}", "the same in every row", cure)
+    if not np.ptp(inputs, axis=0).any():
+        raise InputError(path, "", "no input varies", "Add samples from other conditions.")
+    key = _group_key(table, columns.groups)
+    # With no groups, replicates must still stay together.
+    names = [column_key(name) for name in table.texts(key)] if key else inputs
+    samples = Samples(inputs, targets, np.unique(names, axis=0, return_inverse=True)[1].ravel())
+    if (count := samples.group_count) < LEAST_GROUPS:
+        cure = f"Add rows from {LEAST_GROUPS - count} more, since the score holds out whole ones."
+        raise InputError(path, f"column {key}" if key else "", f"too few groups: {count}", cure)
+    return LabSet(path, columns, samples, table.lines, unmeasured, is_simulated(table))
+
+
+def _group_key(table: Table, wanted: Sequence[str]) -> str | None:
+    if not wanted:
+        return None
+    if key := next((each for each in wanted if each in table.columns), None):
+        return key
+    cure = (
+        "Add one that names what each row's sample was taken from, so that the score can hold out "
+        "whole groups. Name another column with --group, or give --ungrouped if every sample "
+        "stands alone."
+    )
+    if wanted[0] not in GROUP_KEYS:
+        cure = suggest(wanted[0], table.columns)
+    raise InputError(table.path, "header", f"no column {wanted[0]}", cure)
