@@ -1,23 +1,121 @@
 """`granaryd mill`"""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from granaryd.cli.common import PATH, json_option, print_json, print_table
+from granaryd.cli.common import PATH, crop_name, json_option, print_json, print_table
+from granaryd.cli.train.common import (
+    file_ending,
+    method_option,
+    need_train_extra,
+    progress,
+    report_option,
+    report_path_for,
+    seed_option,
+    write_output,
+)
 from granaryd.daemon.errors import InputError
 
 if TYPE_CHECKING:
     from granaryd.daemon.milling.grading import Grade
     from granaryd.models_onnx.model import Model
+    from granaryd.training.milling.plan import Plan
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _columns_option(name: str, help_words: str) -> Callable[[Command], Command]:
+    return click.option(
+        name,
+        multiple=True,
+        metavar="COLUMN,...",
+        callback=lambda _context, _option, texts: ",".join(texts).split(","),
+        help=help_words,
+    )
 
 
 @click.group()
 def mill() -> None:
     """Plan a rice mill's breaks, and grade what comes out of them."""
+
+
+@mill.command()
+@click.argument("table", type=PATH)
+@_columns_option("--ignore", "Leave these out, whether measured or derived.")
+@_columns_option("--keep", "Use these even if they do not change steadily.")
+@_columns_option("--reduced", "Grade by these alone.  [default: a small set that fits]")
+@click.option("--breaks", type=int, metavar="N", help="Plan this many.  [default: by the data]")
+@click.option(
+    "--out",
+    type=PATH,
+    metavar="MODEL.onnx",
+    callback=file_ending(".onnx"),
+    help="Write the grader here, with its report.  [default: write nothing]",
+)
+@report_option
+@method_option(["grnn-a", "grnn-b"])
+@click.option("--crop", callback=crop_name, metavar="NAME", help="Note this in the model.")
+@seed_option
+@json_option
+def plan(
+    table: Path,
+    ignore: list[str],
+    out: Path | None,
+    report_path: Path | None,
+    as_json: bool,
+    **choices: Any,
+) -> None:
+    """Find how many breaks a mill needs, and how far each should mill.
+
+    TABLE has dom_pct (the degree of milling, 0 for brown rice), optionally time_s, and a column
+    for each property, as means or as replicates.
+
+    Example: granaryd mill plan trial.csv --out mill.onnx
+    """
+    need_train_extra()
+
+    from granaryd.training.milling.plan import Choices, make_plan
+    from granaryd.training.milling.summary import as_object
+    from granaryd.training.milling.trial import read_trial
+
+    result = make_plan(read_trial(table, ignore), Choices(**choices), progress)
+    if out:
+        write_output(out, result.model())
+        report_path = report_path_for(out, report_path)
+    if report_path:
+        from granaryd.training.milling.report import plan_report
+
+        write_output(report_path, plan_report(result))
+    for note in result.notes:
+        click.echo(note, err=True)
+    if as_json:
+        files = {"file": out and str(out), "report": report_path and str(report_path)}
+        print_json(as_object(result) | files)
+        return
+    _print_plan(result)
+    if written := " and ".join(str(path) for path in (out, report_path) if path):
+        click.echo(f"Wrote {written}.")
+    else:
+        click.echo("Add --out MODEL.onnx to save the grader and a report with pictures.")
+
+
+def _print_plan(result: "Plan") -> None:
+    from granaryd.training.milling import summary
+
+    if result.card.basis == "simulated":
+        click.echo("This plan is for simulated rice.\n")
+    for section in (
+        summary.breaks_section(result),
+        summary.properties_section(result),
+        summary.components_section(result),
+        summary.graders_section(result),
+    ):
+        print_table(section.headings, section.rows)
+        click.echo("".join(f"{click.wrap_text(words)}\n" for words in section.words))
 
 
 @mill.command()

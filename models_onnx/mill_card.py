@@ -24,7 +24,7 @@ class Property(msgspec.Struct, frozen=True):
 
 
 class Stage(msgspec.Struct, frozen=True):
-    """A break, which mills up to `to_dom_pct`. Number 0 is the feed: still like brown rice."""
+    """A break, which mills up to `to_dom_pct`. Number 0 is the feed, up to its first break."""
 
     number: int
     from_dom_pct: float

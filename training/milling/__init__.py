@@ -1,0 +1,1 @@
+"""Planning a rice mill's breaks, after "Breakpoint Planning Method for Rice Multibreak Milling"."""
