@@ -236,6 +236,11 @@ def test_a_reduced_set_that_groups_otherwise_is_said_to(tmp_path):
         (SMALL.replace("45", "4S"), (), "line 3, whiteness: '4S' is not a number"),
         (SMALL.replace("6.9", "0"), (), "line 3, length_mm: not above 0"),
         (SMALL.replace("\n8,", "\n800,"), (), "line 6, dom_pct"),
+        (
+            SMALL.replace("whiteness,length_mm", "bulk_density_kg_m3,true_density_kg_m3"),
+            (),
+            "line 2, porosity_pct: comes out below 0",
+        ),
         (SMALL, ("--ignore", "whitness"), "Did you mean 'whiteness'?"),
         (SMALL, ("--ignore", "whiteness,length_mm"), "no property to plan by"),
         (SMALL, ("--breaks", 5), "from 1 to 4"),

@@ -15,6 +15,7 @@ CLEAR_GAP = 2.0
 CLEAR_GAP_AT_THE_TOP = 3.0  # even a steady change gives 2.8 there
 LEAST_SHARE_OF_A_GAP = 0.002  # of all variation; below that, chance makes gaps
 SHARE_TO_EXPLAIN = 0.9
+NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,10 @@ def cut(tree: Floats, count: int) -> Indices:
 def _group(
     points: Floats, tree: Floats, has_brown: bool, count: int | None, scattered: Indices | None
 ) -> Grouping:
-    # Brown rice is far from all the rest, and would make any grouping look good.
-    milled = slice(int(has_brown), None)
-    left = np.array(
-        [_within(points[milled], cut(tree, k)[milled]) for k in range(1, len(points) + 1)]
-    )
-    explained = 1 - left / left[0] if left[0] > 1e-12 else np.ones(len(left))
+    left = np.array([_within(points, cut(tree, k)) for k in range(1, len(points) + 1)])
+    # Brown rice is far from all the rest: against a total with it, any grouping would look good.
+    total = _variation(points[int(has_brown) :])
+    explained = np.maximum(1 - left / max(total, NEGLIGIBLE), 0)
     if count:
         rule = "given"
     elif count := _count_at_gap(tree):
@@ -88,5 +87,8 @@ def _count_at_gap(tree: Floats) -> int | None:
 
 
 def _within(points: Floats, labels: Indices) -> float:
-    groups = (points[labels == each] for each in np.unique(labels))
-    return float(sum(len(each) * each.var(axis=0).sum() for each in groups))
+    return sum(_variation(points[labels == each]) for each in np.unique(labels))
+
+
+def _variation(points: Floats) -> float:
+    return float(len(points) * points.var(axis=0).sum())

@@ -95,7 +95,10 @@ def make_plan(trial: Trial, choices: Choices, progress: Progress) -> Plan:
     )
     notes = list(trial.notes)
     if trial.runs is not None and pooled.held_out != "runs":
-        notes.append(f"Levels were held out, for want of {FEWEST_RUNS} runs with every property.")
+        notes.append(
+            f"Levels were held out. To hold out runs instead, give at least {FEWEST_RUNS}, "
+            "with each level fully measured in two of them."
+        )
     return Plan(
         trial=trial,
         screened=screened,

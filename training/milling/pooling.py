@@ -24,8 +24,9 @@ def pool(trial: Trial, names: Sequence[str]) -> Pooled:
     """Replicates of one milling are near copies, so no fold may split them."""
     if trial.runs is not None:
         by_run = _pool(trial, names, trial.runs, "runs")
-        has_every_level = set(by_run.samples.targets) == set(trial.dom_pct)
-        if has_every_level and by_run.samples.group_count >= FEWEST_RUNS:
+        samples = by_run.samples
+        runs_by_level = (set(samples.groups[samples.targets == each]) for each in trial.dom_pct)
+        if samples.group_count >= FEWEST_RUNS and min(map(len, runs_by_level)) > 1:
             return by_run
     return _pool(trial, names, trial.levels, "levels")
 

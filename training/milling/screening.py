@@ -40,7 +40,7 @@ def _screen(trial: Trial, name: str, is_kept: bool) -> Screened:
     if (unknown := np.isnan(means)).any():
         why = f"has no value at {trial.dom_pct[unknown.argmax()]:g} %"
         return Screened(name, means, None, None, False, why)
-    if np.ptp(means) <= ROUNDING_SHARE * np.abs(means).max():
+    if means.std() <= ROUNDING_SHARE * np.abs(means).max():
         return Screened(name, means, None, None, False, "does not change")
     share, test = steadiness(means), anova(trial.values[name], trial.levels)
     if test and test.p >= SIGNIFICANCE:

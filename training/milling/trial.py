@@ -84,6 +84,10 @@ def read_trial(path: Path, ignore: Sequence[str] = ()) -> Trial:
         notes.append(f"Not taken as properties: {', '.join(others)}.")
     values = properties.with_derived(measured)
     values = {name: values[name] for name in names if name not in properties.ONLY_SOURCES}
+    for name in [name for name in values if name in properties.DERIVED]:
+        if (wrong := values[name] < 0).any():
+            cure = f"Check {', '.join(properties.sources_of(name))} and their units."
+            raise table.error(int(wrong.argmax()), name, "comes out below 0", cure)
     if not values:
         cure = "Add columns of numbers, such as whiteness or length_mm, or ignore fewer."
         raise InputError(path, "header", "no property to plan by", cure)
