@@ -1,20 +1,24 @@
-"""Commands to a running daemon: a line of JSON each way, over a Unix socket in its state folder."""
+"""Commands to a running daemon: lines of JSON in turn, over a Unix socket in its state folder."""
 
 import contextlib
 import os
+import select
 import socket
 import threading
 from collections.abc import Callable, Iterator
+from concurrent import futures
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.samples.messages import Book, Leave, SampleCommand
 from granaryd.daemon.wire.protocol import Inspect
 
 SOCKET_NAME = "control.sock"
 TIMEOUT_S = 20.0
+NOTICE_HANG_UP_S = 0.1
 LONGEST_COMMAND_BYTES = 65536
 OWNER_AND_GROUP = 0o660
 
@@ -43,7 +47,17 @@ class ReloadModels(msgspec.Struct, tag=True):
     pass
 
 
-Command = Status | Reload | CompareConfig | RaiseTestAlert | Acknowledge | ReloadModels | Inspect
+Command = (
+    Status
+    | Reload
+    | CompareConfig
+    | RaiseTestAlert
+    | Acknowledge
+    | ReloadModels
+    | Inspect
+    | SampleCommand
+)
+Submit = Callable[[Command], futures.Future[Any]]
 
 
 class NotRunningError(InputError):
@@ -51,13 +65,34 @@ class NotRunningError(InputError):
 
 
 def ask_daemon(state_dir: Path, command: Command, timeout_s: float | None = TIMEOUT_S) -> Any:
+    with converse(state_dir, timeout_s) as ask:
+        return ask(command)
+
+
+@contextlib.contextmanager
+def converse(state_dir: Path, timeout_s: float | None) -> Iterator[Callable[[Command], Any]]:
+    """Gives a function that asks, on one connection."""
     path = state_dir / SOCKET_NAME
-    try:
-        with socket.socket(socket.AF_UNIX) as link, _short_address(state_dir) as address:
-            link.settimeout(timeout_s)
+    with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as lines:
+        link.settimeout(timeout_s)
+        with _explained(path), _short_address(state_dir) as address:
             link.connect(address)
-            link.sendall(msgspec.json.encode(command) + b"\n")
-            return msgspec.json.decode(link.makefile("rb").readline())
+
+        def ask(command: Command) -> Any:
+            with _explained(path):
+                link.sendall(msgspec.json.encode(command) + b"\n")
+                if not (line := lines.readline()):
+                    cure = "See its log, and start it again."
+                    raise InputError(path, "", "no answer from the daemon, which has stopped", cure)
+                return msgspec.json.decode(line)
+
+        yield ask
+
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except FileNotFoundError as error:
         raise NotRunningError(path, "", "no daemon is running", "Start it first.") from error
     except ConnectionRefusedError as error:  # it left its socket behind
@@ -77,8 +112,8 @@ def is_running(state_dir: Path) -> bool:
 
 
 @contextlib.contextmanager
-def serve_commands(state_dir: Path, answer: Callable[[Command], Any]) -> Iterator[None]:
-    """`answer` is called from other threads. The caller holds the folder's lock."""
+def serve_commands(state_dir: Path, submit: Submit) -> Iterator[None]:
+    """`submit` is called from other threads. The caller holds the folder's lock."""
     path = state_dir / SOCKET_NAME
     path.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX) as listener:
@@ -86,7 +121,7 @@ def serve_commands(state_dir: Path, answer: Callable[[Command], Any]) -> Iterato
             listener.bind(address)
         path.chmod(OWNER_AND_GROUP)
         listener.listen()
-        threading.Thread(target=_accept, args=[listener, answer], daemon=True).start()
+        threading.Thread(target=_accept, args=[listener, submit], daemon=True).start()
         try:
             yield
         finally:
@@ -94,19 +129,28 @@ def serve_commands(state_dir: Path, answer: Callable[[Command], Any]) -> Iterato
             path.unlink(missing_ok=True)
 
 
-def _accept(listener: socket.socket, answer: Callable[[Command], Any]) -> None:
+def _accept(listener: socket.socket, submit: Submit) -> None:
     with contextlib.suppress(OSError):
         while True:
             link, _ = listener.accept()
-            threading.Thread(target=_serve, args=[link, answer], daemon=True).start()
+            threading.Thread(target=_serve, args=[link, submit], daemon=True).start()
 
 
-def _serve(link: socket.socket, answer: Callable[[Command], Any]) -> None:
-    with link, contextlib.suppress(OSError, msgspec.DecodeError):
+def _serve(link: socket.socket, submit: Submit) -> None:
+    with link, contextlib.suppress(OSError, msgspec.DecodeError), contextlib.ExitStack() as ending:
         link.settimeout(TIMEOUT_S)
-        with link.makefile("rb") as lines:
-            command = msgspec.json.decode(lines.readline(LONGEST_COMMAND_BYTES), type=Command)
-        link.sendall(msgspec.json.encode(answer(command)) + b"\n")
+        lines = ending.enter_context(link.makefile("rb"))
+        (hang_up := select.poll()).register(link, select.POLLHUP)
+        while line := lines.readline(LONGEST_COMMAND_BYTES):
+            command = msgspec.json.decode(line, type=Command)
+            if isinstance(command, Book):
+                link.settimeout(None)  # a person may be fetching a jar
+                ending.callback(submit, Leave(command.ticket))  # even if the asker is killed
+            answer = submit(command)
+            while not futures.wait([answer], NOTICE_HANG_UP_S).done:
+                if hang_up.poll(0):
+                    return
+            link.sendall(msgspec.json.encode(answer.result()) + b"\n")
 
 
 @contextlib.contextmanager

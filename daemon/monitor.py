@@ -94,6 +94,8 @@ class Monitor:
             before, now = earlier._config.bins[name], self._config.bins.get(name)
             if now and (now.nose, now.sample) == (before.nose, before.sample):
                 self._sniffs[name] = assessment
+        for nose in self._assessors.keys() & earlier._assessors:
+            self._assessors[nose].inherit(earlier._assessors[nose])
 
     def stuck_outputs(self, nose: str) -> list[str]:
         alert = dict(self._book.open_alerts()).get(Subject(SYSTEM, "output_fault", nose))
@@ -137,9 +139,10 @@ class Monitor:
         self._sniffs[name] = assessment = self._assessors[nose].assess(recorded, now)
         verdict = assessment.verdict
         payload = bin_heading(name) | now.stamp() | {"nose": nose} | assessment.payload()
+        payload["simulated"] = self._config.top.allow_simulated_models
         update.events.append(Event(name, "sniff", now, payload, sniff=assessment.sniff))
         update.retained[f"{name}/prediction/mould"] = (
-            bin_heading(name) | _fresh(now, self._sniff_period_s(name)) | verdict.payload()
+            bin_heading(name) | _fresh(now, self._config.sniff_period_s(name)) | verdict.payload()
         )
         review = partial(self._book.review, now=now, update=update)
         has_own_alert = self._book.is_open(Subject(SYSTEM, "output_fault", nose))
@@ -154,6 +157,10 @@ class Monitor:
             review(Subject(name, "mould"), partial(grain_rules.mould, name, verdict))
         self._gas[name].sniff(assessment, now, update)
         return self._with_states(update, name)
+
+    def sample(self, recorded: Recorded, now: Moment) -> Assessment:
+        """It is no bin's. Only the nose remembers it, to know its residue in the next sniff."""
+        return self._assessors[recorded.nose].assess(recorded, now)
 
     def switch(self, switched: Switched, now: Moment) -> Update:
         """A purge that will not start shows as the next sniff's fault, so only stops count."""
@@ -193,12 +200,6 @@ class Monitor:
 
     def open_alerts(self) -> list[Payload]:
         return [alert_payload(subject, alert) for subject, alert in self._book.open_alerts()]
-
-    def _sniff_period_s(self, bin_name: str) -> float:
-        section = self._config.bins[bin_name]
-        nose = self._config.noses[section.nose]
-        cycle_s = nose.baseline_s + nose.sample_s + nose.purge_s
-        return max(section.sniff_every_s, cycle_s * len(self._config.bins_of(section.nose)))
 
     def _with_states(self, update: Update, *bins: str) -> Update:
         """Adds the state of these bins, and of each that an alert has touched."""

@@ -1,11 +1,13 @@
 """Which job the wire process gets next. No I/O; its times are monotonic seconds."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
 from granaryd.daemon.config.schema import SIREN_LEASE_S, Config
-from granaryd.daemon.nose.cycle import Order, SniffCycle, State, next_turn_s
+from granaryd.daemon.nose.cycle import SAMPLE, Order, SniffCycle, State, next_turn_s
 from granaryd.daemon.wire.protocol import (
+    Abort,
     Job,
     Record,
     Recorded,
@@ -24,11 +26,11 @@ CHECK_SIREN_S = 600.0
 
 class Schedule:
     def __init__(self, config: Config, now_s: float, earlier: "Schedule | None" = None) -> None:
-        earlier_cycles = earlier._cycles if earlier else {}
+        earlier_cycles = earlier.cycles if earlier else {}
         self._periods_s = {name: section.sweep_every_s for name, section in config.bins.items()}
         self._turns_s = dict.fromkeys(config.bins, now_s)
         self._sweeping: set[str] = set()
-        self._cycles: dict[str, SniffCycle] = {
+        self.cycles: dict[str, SniffCycle] = {
             name: SniffCycle(
                 {each: config.bins[each].sniff_every_s for each in config.bins_of(name)},
                 nose.warm_up_s,
@@ -38,6 +40,8 @@ class Schedule:
             )
             for name, nose in config.noses.items()
         }
+        self._samples: dict[str, Record] = {}  # the latest that was queued, by nose
+        self._sample_numbers = itertools.count(1)
         self._jobs_out = 0
         self.wants_siren = False
         self.siren: Siren | None = None  # as last switched
@@ -50,18 +54,27 @@ class Schedule:
     @property
     def due_s(self) -> float:
         sweeps_s = [due_s for name, due_s in self._turns_s.items() if name not in self._sweeping]
-        cycles_s = (cycle.due_s for cycle in self._cycles.values())
+        cycles_s = (cycle.due_s for cycle in self.cycles.values())
         return min([self._next_siren_s(), *sweeps_s, *cycles_s])
 
     def describe_noses(self, now_s: float) -> dict[str, str]:
-        return {name: cycle.describe(now_s) for name, cycle in self._cycles.items()}
+        return {name: cycle.describe(now_s) for name, cycle in self.cycles.items()}
+
+    def queue_sample(self, nose: str, outputs: tuple[str, ...]) -> None:
+        self._samples[nose] = Record(nose, SAMPLE, outputs, next(self._sample_numbers))
+        self.cycles[nose].queue_sample()
+
+    def drop_sample(self, nose: str) -> Abort:
+        """Gives the job that stops it, in case it has begun."""
+        self.cycles[nose].drop_sample()
+        return Abort(nose, self._samples[nose].number)
 
     def due_jobs(self, now_s: float) -> Iterator[Job]:
         if self._next_siren_s() <= now_s:
             self._siren_due_s = math.inf
             self._jobs_out += 1
             yield Siren(self.wants_siren)
-        for nose, cycle in self._cycles.items():
+        for nose, cycle in self.cycles.items():
             if order := cycle.advance(now_s):
                 yield self._nose_job(nose, order)
         for name, due_s in self._turns_s.items():
@@ -78,9 +91,9 @@ class Schedule:
             case Swept():
                 self._sweeping.remove(result.bin)
             case Recorded():
-                return self._nose_job(result.nose, self._cycles[result.nose].recorded())
+                return self._nose_job(result.nose, self.cycles[result.nose].recorded())
             case Switched():
-                self._cycles[result.nose].switched(not result.failure, now_s)
+                self.cycles[result.nose].switched(not result.failure, now_s)
             case Siren():
                 self.siren = result
                 is_settled = not (result.on or result.failure)
@@ -94,5 +107,5 @@ class Schedule:
     def _nose_job(self, nose: str, order: Order) -> Job:
         self._jobs_out += 1
         if order.state is State.RECORDING:
-            return Record(nose, order.bin)
+            return self._samples[nose] if order.bin == SAMPLE else Record(nose, order.bin)
         return Switch(nose, purge=order.state is State.STARTING_PURGE)

@@ -27,6 +27,7 @@ from granaryd.daemon.mqtt.publisher import Publisher
 from granaryd.daemon.notify import notify, ping_period_s
 from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
 from granaryd.daemon.records import Payload, Update
+from granaryd.daemon.samples.desk import Desk
 from granaryd.daemon.schedule import Schedule
 from granaryd.daemon.site_models import load_models
 from granaryd.daemon.state_lock import lock_state_dir
@@ -53,7 +54,7 @@ def open_service(config: Config, clock: Clock) -> Iterator["Service"]:
         with (
             contextlib.closing(Store(config)) as store,
             contextlib.closing(Service(config, clock, store, lock)) as service,
-            control.serve_commands(config.state_dir, service.ask),
+            control.serve_commands(config.state_dir, service.submit),
         ):
             yield service
 
@@ -68,6 +69,7 @@ class Service:
         self._inspections: dict[int, Future[Any]] = {}
         self._inspection_numbers = itertools.count()
         self._publisher = Publisher(config, store, self._inbox.put)
+        self._desk = Desk()
         self._adopt(config, None)
         now_s = clock.monotonic_s()
         self._health = Health(config, store, now_s)
@@ -97,13 +99,13 @@ class Service:
 
     def reload(self) -> None:
         """From any thread, or a signal handler."""
-        self._inbox.put(partial(self._obey, control.Reload(), Future()))
+        self.submit(control.Reload())
 
-    def ask(self, command: control.Command) -> Any:
-        """From any thread but the main loop's."""
+    def submit(self, command: control.Command) -> Future[Any]:
+        """From any thread."""
         answer: Future[Any] = Future()
         self._inbox.put(partial(self._obey, command, answer))
-        return answer.result()
+        return answer
 
     def close(self) -> None:
         notify("STOPPING=1")
@@ -120,6 +122,7 @@ class Service:
         self._config = config
         self._monitor = Monitor(config, load_models(config), self._store.memory(), new_alert_id)
         self._schedule = Schedule(config, self._clock.monotonic_s(), earlier)
+        self._desk.use(config, self._schedule)
         guard_pins(config)
         setup = protocol.Setup.of(config)
         for name, nose in setup.noses.items():
@@ -136,6 +139,7 @@ class Service:
 
     def _close_wire(self) -> None:
         self._wire.close()
+        self._desk.interrupt()
         for failure in filter(None, switch_pins_off(self._config.state_dir).values()):
             log.error("An output cannot be switched off (%s).", failure)
         while self._inspections:
@@ -196,7 +200,10 @@ class Service:
                 if self._health.note_buses(result):
                     self._publish_health()
             case protocol.Recorded():
-                self._apply(self._monitor.sniff(result, now))
+                if result.bin:
+                    self._apply(self._monitor.sniff(result, now))
+                else:
+                    self._desk.deliver(result, self._monitor.sample(result, now).problems)
                 for phase in result.phases or ():
                     self._health.note_ticks(phase)
                 self._publish_health()
@@ -231,6 +238,9 @@ class Service:
             case protocol.Inspect():
                 self._inspections[number := next(self._inspection_numbers)] = answer
                 self._wire.send(replace(command, number=number))
+            case _:
+                if abort := self._desk.obey(command, answer, now.monotonic_s):
+                    self._wire.send(abort)
 
     def _status(self) -> Payload:
         now, top = self._clock.now(), self._config.top

@@ -6,6 +6,7 @@ import numpy as np
 
 from granaryd.daemon.config.schema import NoseSection
 from granaryd.daemon.mould import Classifier, Verdict, explain
+from granaryd.daemon.nose.cycle import SAMPLE
 from granaryd.daemon.nose.features import FEATURE_NAMES, sniff_features
 from granaryd.daemon.nose.quality import Precedent, Problem, find_problems
 from granaryd.daemon.nose.sniff import Curve, Sniff, resistance_kohm
@@ -41,6 +42,13 @@ class Assessor:
         self.model = model  # or why there is none
         self._precedent: Precedent | None = None
         self._precedent_at_s = 0.0
+        self._follows_sample = False
+
+    def inherit(self, earlier: "Assessor") -> None:
+        """A reload cleans no sensor."""
+        if earlier._nose == self._nose:
+            self._precedent, self._precedent_at_s = earlier._precedent, earlier._precedent_at_s
+            self._follows_sample = earlier._follows_sample
 
     def assess(self, recorded: Recorded, now: Moment) -> Assessment:
         problems = []
@@ -48,14 +56,18 @@ class Assessor:
             problems.append(Problem("device_fault", f"A device failed ({recorded.failure})."))
         if not recorded.phases:
             return Assessment(None, problems, Verdict(why=explain(problems)))
-        baseline, sample = recorded.phases
-        sniff = Sniff(tuple(self._nose.channels), self._curve(baseline), self._curve(sample))
+        sniff, sample = sniff_of(self._nose, recorded.phases), recorded.phases[1]
         features = sniff_features(sniff)
         if now.monotonic_s - self._precedent_at_s > PRECEDENT_HOLDS_S:
-            self._precedent = None
+            self._precedent, self._follows_sample = None, False
         problems += find_problems(sniff, features, self._precedent)
         # Even a bad sniff becomes the precedent, or a real shift would reject every later one.
-        self._precedent, self._precedent_at_s = Precedent.of(sniff, features), now.monotonic_s
+        # But a sample may be far stronger than any bin, so it stands until it is seen to be gone.
+        is_sample = recorded.bin == SAMPLE
+        is_in_doubt = any(not is_sample or each.kind == "spoilt_baseline" for each in problems)
+        if not (self._follows_sample and is_in_doubt):
+            self._precedent, self._precedent_at_s = Precedent.of(sniff, features), now.monotonic_s
+            self._follows_sample = is_sample
         if isinstance(self.model, Classifier):
             verdict = self.model.judge(sniff.channels, features, problems)
         else:
@@ -73,8 +85,13 @@ class Assessor:
             missed_samples=sample.missed_ticks,
         )
 
-    def _curve(self, phase: Phase) -> Curve:
-        volts = np.frombuffer(phase.volts).reshape(phase.ticks, -1)
-        loads_kohm, gains = np.array([self._nose.circuit(each) for each in self._nose.channels]).T
-        kohm = resistance_kohm(volts * gains, self._nose.supply_v, loads_kohm)
-        return Curve(np.frombuffer(phase.times_s), kohm)
+
+def sniff_of(nose: NoseSection, phases: tuple[Phase, Phase]) -> Sniff:
+    return Sniff(tuple(nose.channels), *(_curve(nose, phase) for phase in phases))
+
+
+def _curve(nose: NoseSection, phase: Phase) -> Curve:
+    volts = np.frombuffer(phase.volts).reshape(phase.ticks, -1)
+    loads_kohm, gains = np.array([nose.circuit(each) for each in nose.channels]).T
+    kohm = resistance_kohm(volts * gains, nose.supply_v, loads_kohm)
+    return Curve(np.frombuffer(phase.times_s), kohm)

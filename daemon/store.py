@@ -155,12 +155,17 @@ def encode_retained(payload: Payload | None) -> bytes:
     return b"" if payload is None else encode(payload)
 
 
+def check_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(path, "", f"written in the newer format {version}", "Upgrade granaryd.")
+
+
 def _open(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)
     version = db.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT_VERSION:
         db.close()
-        raise InputError(path, "", f"written in the newer format {version}", "Upgrade granaryd.")
+    check_format(path, version)
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # a seq that was published must outlast a power cut
     if version == 0:

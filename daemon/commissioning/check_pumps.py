@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from granaryd.daemon.commissioning.access import Direct
 from granaryd.daemon.commissioning.outcome import Outcome
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.nose.cycle import SAMPLE
 from granaryd.daemon.nose.quality import MISSED_ALWAYS_ALLOWED
 from granaryd.daemon.records import Moment
 from granaryd.daemon.sniffing import Assessor
@@ -28,15 +29,18 @@ def trial_setup(config: Config, may_draw_air: bool) -> Setup:
 
 def check_pumps(config: Config, name: str, wire: Direct, may_draw_air: bool) -> Iterator[Outcome]:
     subject, bins = f"nose {name}", config.bins_of(name)
-    for bin_name in bins if may_draw_air else bins[:1]:
-        recorded, stopped = wire.do(Record(name, bin_name)), wire.do(Switch(name, purge=False))
+    jobs = [Record(name, each) for each in (bins if may_draw_air else bins[:1])]
+    if jar := config.noses[name].jar:
+        jobs.append(Record(name, SAMPLE, jar))
+    for job in jobs:
+        recorded, stopped = wire.do(job), wire.do(Switch(name, purge=False))
         assert isinstance(recorded, Recorded)
         assert isinstance(stopped, Switched)
         if failure := stopped.failure or recorded.failure:
             cure = CHECK_OUTPUT if stopped.failure else "Mend the device that it names."
             yield Outcome("failed", subject, f"A trial sniff failed ({failure}).", cure)
             return
-        sample = config.bins[bin_name].sample if may_draw_air else ()
+        sample = job.outputs or (config.bins[job.bin].sample if may_draw_air else ())
         outputs = dict.fromkeys([*config.noses[name].purge, *sample])
         words = f"{', '.join(outputs)} went on and off. Only your ears can tell that the air moved."
         yield Outcome("ok", subject, words)

@@ -65,6 +65,7 @@ class NoseSection(Struct, frozen=True):
         Meta(description="kΩ above 0: one number, or a table by channel"),
     ]
     purge: Outputs
+    jar: Outputs = ()
     divider_kohm: Annotated[
         Divider | dict[str, Divider] | None,
         Meta(description="[upper, lower] in kΩ above 0: one pair, or a table by channel"),
@@ -74,6 +75,10 @@ class NoseSection(Struct, frozen=True):
     sample_s: PumpTime = 40
     purge_s: PumpTime = 600
     label: Text = ""
+
+    @property
+    def record_s(self) -> float:
+        return self.baseline_s + self.sample_s
 
     def circuit(self, channel: str) -> tuple[float, float]:
         """The sensor's whole load in kΩ, and the volts across it for each volt at the ADC."""
@@ -150,7 +155,14 @@ class Config(Struct, frozen=True, kw_only=True):
 
     def outputs_of(self, nose: str) -> list[str]:
         sample = [output for name in self.bins_of(nose) for output in self.bins[name].sample]
-        return list(dict.fromkeys([*self.noses[nose].purge, *sample]))
+        return list(dict.fromkeys([*self.noses[nose].purge, *sample, *self.noses[nose].jar]))
+
+    def sniff_period_s(self, bin_name: str) -> float:
+        """A busy nose is slower than the bin asks."""
+        section = self.bins[bin_name]
+        nose = self.noses[section.nose]
+        round_s = (nose.record_s + nose.purge_s) * len(self.bins_of(section.nose))
+        return max(section.sniff_every_s, round_s)
 
     def buses_of(self, bin_name: str) -> list[str]:
         """Every bus that a bin depends on."""

@@ -90,6 +90,10 @@ class _Wiring:
         place = f"nose.{name}.purge"
         self.check_outputs(nose.purge, f"nose {name}", max(nose.baseline_s, nose.purge_s), place)
         self._claim(frozenset(nose.purge), "this set of outputs", self._path, place)
+        if nose.jar:
+            place = f"nose.{name}.jar"
+            self.check_outputs(nose.jar, f"nose {name}", nose.sample_s, place)
+            self._claim(frozenset(nose.jar), "this set of outputs", self._path, place)
 
     def check_bin(self, name: str, section: BinSection) -> None:
         place = f"bin.{name}"
@@ -129,6 +133,10 @@ class _Wiring:
         sample_s = noses[section.nose].sample_s
         self.check_outputs(section.sample, f"nose {section.nose}", sample_s, place)
         self._claim(frozenset(section.sample), "this set of outputs", self._path, place)
+        if set(section.sample) < set(noses[section.nose].jar):
+            problem = f"holds all of {place}, so it would draw that bin's air too"
+            cure = "Give the bin a valve of its own."
+            raise InputError(self._path, f"nose.{section.nose}.jar", problem, cure)
 
     def _check_input(self, source: str, unit: Unit, file: Path, place: str) -> None:
         name, channel = self._split(source, file, place)

@@ -1,5 +1,7 @@
 """A sniff file: a time, a phase and each channel's resistance or voltage."""
 
+import csv
+import io
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +41,18 @@ def read_sniff(path: Path, circuit: Circuit | None = None) -> Sniff:
             raise InputError(path, "column phase", f"{count} {phase} rows", cure)
         curves.append(Curve(times_s[rows], kohm[rows]))
     return Sniff(tuple(channels), *curves)
+
+
+def format_sniff(sniff: Sniff) -> bytes:
+    """Seven digits keep what the store's float32 holds. A missed reading is an empty cell."""
+    text = io.StringIO()
+    headings = ["t_s", "phase", *(f"{channel}_kohm" for channel in sniff.channels)]
+    csv.writer(text, lineterminator="\n").writerow(headings)
+    for phase, curve in (("baseline", sniff.baseline), ("sample", sniff.sample)):
+        row = f"%.7g,{phase}" + ",%.7g" * len(sniff.channels) + "\n"
+        numbers = np.column_stack([curve.times_s, curve.kohm]).ravel().tolist()
+        text.write((row * len(curve.times_s) % tuple(numbers)).replace("nan", ""))
+    return text.getvalue().encode()
 
 
 def _phases(table: Table) -> np.ndarray[tuple[int], np.dtype[np.int64]]:

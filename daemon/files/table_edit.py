@@ -1,17 +1,19 @@
-"""Changing cells of a user's table, and leaving its other rows, columns and form as they are."""
+"""Changing or adding to a user's table, whose other rows, columns and form stay as they are."""
 
 import codecs
 import csv
 import gzip
 import io
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 
 from granaryd.daemon.errors import InputError, read_bytes
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.files.table import Table
 
 Cells = Mapping[int, Mapping[int, str]]  # by line, then by column
+Rows = Sequence[Sequence[str]]
 
 
 def check_editable(table: Table) -> None:
@@ -27,21 +29,26 @@ def check_editable(table: Table) -> None:
             raise InputError(table.path, cell.coordinate, "a formula, which would be lost", cure)
 
 
-def edit_table(table: Table, changes: Mapping[int, Mapping[str, str]]) -> None:
-    """`changes` are by line, then by column key."""
+def edit_table(
+    table: Table, changes: Mapping[int, Mapping[str, str]], added: Sequence[Mapping[str, str]] = ()
+) -> None:
+    """`changes` are by line, then by column key. `added` rows go at the end."""
     check_editable(table)
     path = table.path.resolve()
     cells = {
         line: {table.keys.index(key): text for key, text in row.items()}
         for line, row in changes.items()
     }
+    rows = [[row.get(key, "") for key in table.keys] for row in added]
     content, suffix = read_bytes(path), table.path.suffix.lower()
     if suffix == ".xlsx":
-        content = _edit_workbook(content, table.form.sheet, cells)
+        content = _edit_workbook(content, table.form.sheet, cells, rows)
     elif suffix == ".gz":
-        content = gzip.compress(_edit_csv(gzip.decompress(content), table.form.delimiter, cells))
+        content = gzip.compress(
+            _edit_csv(gzip.decompress(content), table.form.delimiter, cells, rows)
+        )
     else:
-        content = _edit_csv(content, table.form.delimiter, cells)
+        content = _edit_csv(content, table.form.delimiter, cells, rows)
     try:
         replace_file(path, content)
     except OSError as error:
@@ -49,7 +56,7 @@ def edit_table(table: Table, changes: Mapping[int, Mapping[str, str]]) -> None:
         raise InputError(path, "", problem, "Check its permissions, or use sudo.") from error
 
 
-def _edit_csv(content: bytes, delimiter: str, cells: Cells) -> bytes:
+def _edit_csv(content: bytes, delimiter: str, cells: Cells, added: Rows) -> bytes:
     lines = io.StringIO(content.decode("utf-8-sig"), newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     edited, start = io.StringIO(newline=""), 0
@@ -66,15 +73,24 @@ def _edit_csv(content: bytes, delimiter: str, cells: Cells) -> bytes:
         else:
             edited.write(original)
         start = reader.line_num
-    return edited.getvalue().encode("utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8")
+    if added:
+        ending = match[0] if (match := re.search(r"\r\n?|\n", lines[0])) else "\n"
+        edited.write("" if lines[-1].endswith(("\r", "\n")) else ending)
+        csv.writer(edited, delimiter=delimiter, lineterminator=ending).writerows(added)
+    text = edited.getvalue()
+    # Excel takes a file for UTF-8 only by this mark, so the first other script brings it.
+    has_mark = content.startswith(codecs.BOM_UTF8) or (content.isascii() and not text.isascii())
+    return text.encode("utf-8-sig" if has_mark else "utf-8")
 
 
-def _edit_workbook(content: bytes, sheet: str, cells: Cells) -> bytes:
+def _edit_workbook(content: bytes, sheet: str, cells: Cells, added: Rows) -> bytes:
     import openpyxl
 
     book = openpyxl.load_workbook(io.BytesIO(content))
     for line, row in cells.items():
         for column, text in row.items():
             book[sheet].cell(line, column + 1).value = text or None
+    for texts in added:
+        book[sheet].append([text or None for text in texts])
     book.save(edited := io.BytesIO())
     return edited.getvalue()

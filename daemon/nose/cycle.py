@@ -4,14 +4,19 @@
 
 RESTING (which includes the warm-up) and PURGING are waits. In the other states an order is with
 the wire process, which times the baseline and the sample itself.
+
+A sample for training takes a turn too, once each bin that is due has had one since it was asked
+for. So neither can starve the other.
 """
 
+import copy
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from enum import Enum, auto
 from typing import NamedTuple
 
 RETRY_STOP_S = 10.0
+SAMPLE = ""  # in place of a bin's name
 
 
 class State(Enum):
@@ -44,24 +49,66 @@ class SniffCycle:
         self._heated_since_s: float = earlier._heated_since_s if earlier else now_s
         self._sniffed_s: dict[str, float] = earlier._sniffed_s if earlier else {}
         self._began = "", now_s  # the latest recording's bin and time
-        warm_s = max(now_s, self._heated_since_s + warm_up_s)
+        self.warm_s = max(now_s, self._heated_since_s + warm_up_s)
         self._turns_s = {
-            name: max(warm_s, self._sniffed_s.get(name, -math.inf) + period_s)
+            name: max(self.warm_s, self._sniffed_s.get(name, -math.inf) + period_s)
             for name, period_s in periods_s.items()
         }
         self._state = State.RESTING
         self._stop_at_s = now_s  # nothing is known to be off yet
-        self._owes_purge = bool(earlier and earlier._state not in (State.RESTING, State.STOPPING))
+        self.owes_purge = bool(earlier and earlier._state not in (State.RESTING, State.STOPPING))
+        self.held_bins: Set[str] = set()  # these get no turn, since a jar is on their line
+        self._ahead_of_sample: set[str] | None = None  # None while no sample waits
+
+    @property
+    def has_sample_waiting(self) -> bool:
+        return self._ahead_of_sample is not None
+
+    def queue_sample(self) -> None:
+        self._ahead_of_sample = set(self._turns_s)
+
+    def drop_sample(self) -> None:
+        self._ahead_of_sample = None
+
+    def turn_s(self, bin_name: str) -> float:
+        return self._turns_s[bin_name]
+
+    def is_recording(self, bin_name: str) -> bool:
+        return self._state is State.RECORDING and self._began[0] == bin_name
+
+    def forecast_s(
+        self, count: int, record_s: float, now_s: float, without: str | None = None
+    ) -> list[float]:
+        """When so many samples in a row would start, with the bin `without` held as well."""
+        cycle, starts_s = copy.deepcopy(self), list[float]()
+        cycle.held_bins |= {without} if without else set()
+        while len(starts_s) < count:
+            if not cycle.has_sample_waiting:
+                cycle.queue_sample()
+            if cycle._state is State.RECORDING:
+                now_s = max(now_s, cycle._began[1] + record_s)
+                cycle.recorded()
+            elif cycle._state in (State.STOPPING, State.STARTING_PURGE):
+                cycle.switched(True, now_s)
+            else:
+                now_s = max(now_s, cycle.due_s)
+                if cycle.advance(now_s) == Order(State.RECORDING, SAMPLE):
+                    starts_s.append(now_s)
+        return starts_s
 
     def describe(self, now_s: float) -> str:
         serves = f"serves {', '.join(self._turns_s) or 'no bin'}"
+        for name in self._turns_s.keys() & self.held_bins:
+            serves += f"; {name} waits while a jar is on its line"
+        if self.has_sample_waiting:
+            serves += "; a sample waits"
         if self._state is State.RECORDING:
-            return f"{serves}; sniffing {self._began[0]}"
+            return f"{serves}; sniffing {self._began[0] or 'a sample'}"
         if self._state in (State.STARTING_PURGE, State.PURGING):
             return f"{serves}; purging with clean air"
-        if not self._turns_s:
+        if not (turns_s := self._open_turns_s()):
             return serves
-        return f"{serves}; next sniff in {max(0.0, min(self._turns_s.values()) - now_s):.0f} s"
+        return f"{serves}; next sniff in {max(0.0, min(turns_s.values()) - now_s):.0f} s"
 
     @property
     def due_s(self) -> float:
@@ -69,18 +116,25 @@ class SniffCycle:
         if self._state is State.PURGING:
             return self._stop_at_s
         if self._state is State.RESTING:
-            return min([self._stop_at_s, *self._turns_s.values()])
+            sample_s = self.warm_s if self.has_sample_waiting else math.inf
+            return min([self._stop_at_s, sample_s, *self._open_turns_s().values()])
         return math.inf
 
     def advance(self, now_s: float) -> Order | None:
         if now_s < self.due_s:
             return None
-        if self._owes_purge:
-            self._owes_purge = False
+        if self.owes_purge:
+            self.owes_purge = False
             return self._order(State.STARTING_PURGE)
         if now_s >= self._stop_at_s:
             return self._order(State.STOPPING)
-        longest_waiting = min(self._turns_s, key=self._turns_s.__getitem__)
+        due_s = {name: each for name, each in self._open_turns_s().items() if each <= now_s}
+        if self._ahead_of_sample is not None and self._ahead_of_sample.isdisjoint(due_s):
+            self._ahead_of_sample, self._began = None, (SAMPLE, now_s)
+            return self._order(State.RECORDING, SAMPLE)
+        longest_waiting = min(due_s, key=due_s.__getitem__)
+        if self._ahead_of_sample:
+            self._ahead_of_sample.discard(longest_waiting)
         self._turns_s[longest_waiting] = next_turn_s(
             self._turns_s[longest_waiting], self._periods_s[longest_waiting], now_s
         )
@@ -100,6 +154,9 @@ class SniffCycle:
         else:
             self._state = State.RESTING
             self._stop_at_s = math.inf if confirmed else now_s + RETRY_STOP_S
+
+    def _open_turns_s(self) -> dict[str, float]:
+        return {name: each for name, each in self._turns_s.items() if name not in self.held_bins}
 
     def _order(self, state: State, bin_name: str = "") -> Order:
         self._state = state

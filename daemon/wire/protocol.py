@@ -73,8 +73,19 @@ class Swept(Struct, tag=True):
 
 
 class Record(Struct, tag=True):
+    """A sample belongs to no bin. It names its own outputs, and has a number to be aborted by."""
+
     nose: str
     bin: str
+    outputs: tuple[str, ...] = ()
+    number: int = 0
+
+
+class Abort(Struct, tag=True):
+    """Cut short a nose's samples up to this number. Only their `Recorded` comes back."""
+
+    nose: str
+    number: int
 
 
 class Phase(Struct):
@@ -134,6 +145,6 @@ class Ping(Struct, tag=True):
     """Sent back unless a bus is stuck."""
 
 
-Job = Sweep | Record | Switch | Siren | Inspect | Ping
+Job = Sweep | Record | Abort | Switch | Siren | Inspect | Ping
 Scheduled = Swept | Recorded | Switched | Siren
 Result = Scheduled | Inspected | Ping

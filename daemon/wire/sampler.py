@@ -14,6 +14,8 @@ from granaryd.daemon.wire.outputs import Outputs
 from granaryd.daemon.wire.protocol import TICK_S, Nose, Phase, Record, Recorded
 from granaryd.drivers.readings import DeviceError, Fault, Reading
 
+LEAST_TICKS = 4
+
 Replies = dict[str, Mapping[str, Reading]]
 
 
@@ -29,6 +31,11 @@ class Sampler:
         self._channels = [split_source(source) for source in nose.channels]
         self._wanted = channels_by_device(nose.channels)
         self._adcs = {name: bus_of[name] for name in self._wanted}
+        # By number, since each job has its own thread and an abort may overtake its recording.
+        self._aborted_number = 0
+
+    def abort(self, number: int) -> None:
+        self._aborted_number = max(number, self._aborted_number)
 
     def record(self, job: Record, sample_outputs: tuple[str, ...]) -> Recorded:
         adc_buses, phases = set(self._adcs.values()), None
@@ -36,7 +43,9 @@ class Sampler:
             with contextlib.ExitStack() as turns:
                 for bus in sorted(adc_buses, key=id):  # one order: no deadlock
                     turns.enter_context(bus.turn)
-                phases = self._sniff(sample_outputs)
+                phases = self._sniff(job, sample_outputs)
+                if self._is_aborted(job):
+                    return Recorded(job.nose, job.bin, phases, "cut short")
                 # A pump that stopped early gives a weak smell, which would pass for sound.
                 self._outputs.confirm_on(sample_outputs)
         except DeviceError as error:
@@ -44,23 +53,33 @@ class Sampler:
             return Recorded(job.nose, job.bin, phases, str(error), bus_down)
         return Recorded(job.nose, job.bin, phases)
 
-    def _sniff(self, sample_outputs: tuple[str, ...]) -> tuple[Phase, Phase]:
+    def _is_aborted(self, job: Record) -> bool:
+        return 0 < job.number <= self._aborted_number
+
+    def _sniff(self, job: Record, sample_outputs: tuple[str, ...]) -> tuple[Phase, Phase] | None:
+        """An aborted sample is given as far as it got: it shows what the purge must remove."""
         nose = self._nose
         for name, bus in self._adcs.items():  # draw no air that nothing can measure
             with bus.wire:
                 bus.ask(name, methodcaller("read", self._wanted[name]))
         self._outputs.switch(nose.purge, nose.baseline_s)
         start_s = time.monotonic()
-        baseline = self._tick(start_s, nose.baseline_s)
+        baseline = self._tick(job, start_s, nose.baseline_s)
+        if self._is_aborted(job):
+            return None
         self._outputs.switch(sample_outputs, nose.sample_s, off=nose.purge)
         # The sample starts on the first beat at which its air flows.
         first = max(len(baseline), math.ceil((time.monotonic() - start_s) / TICK_S))
-        sample = self._tick(start_s + first * TICK_S, nose.sample_s)
+        sample = self._tick(job, start_s + first * TICK_S, nose.sample_s)
+        if len(sample) < LEAST_TICKS:
+            return None
         return self._phase(baseline, 0), self._phase(sample, first)
 
-    def _tick(self, start_s: float, duration_s: float) -> list[Tick]:
+    def _tick(self, job: Record, start_s: float, duration_s: float) -> list[Tick]:
         ticks = []
         for number in range(round(duration_s / TICK_S)):
+            if self._is_aborted(job):
+                break
             due_s = start_s + number * TICK_S
             if (wait_s := due_s - time.monotonic()) > 0:
                 time.sleep(wait_s)

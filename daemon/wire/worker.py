@@ -38,7 +38,11 @@ class Worker:
             case protocol.Sweep():
                 return self._sweepers[job.bin].sweep()
             case protocol.Record():
-                return self._samplers[job.nose].record(job, self._setup.bins[job.bin].sample)
+                outputs = job.outputs or self._setup.bins[job.bin].sample
+                return self._samplers[job.nose].record(job, outputs)
+            case protocol.Abort():
+                self._samplers[job.nose].abort(job.number)
+                return None
             case protocol.Switch():
                 return self._switch(job)
             case protocol.Siren():

@@ -1,8 +1,0 @@
-"""`granaryd sniff`"""
-
-import click
-
-
-@click.group()
-def sniff() -> None:
-    """Build a training set for the mould model."""

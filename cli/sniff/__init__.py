@@ -1,0 +1,5 @@
+"""`granaryd sniff`"""
+
+from granaryd.cli.sniff.command import sniff
+
+__all__ = ["sniff"]

@@ -1,0 +1,1 @@
+"""Labelled sniffs for training: taken on request, or exported from the store."""

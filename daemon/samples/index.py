@@ -1,0 +1,47 @@
+"""A training folder's index. It is the user's file too, so its form and contents are kept."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.rows import TableFile
+from granaryd.daemon.files.table import Table, column_key, read_table
+from granaryd.daemon.files.table_edit import check_editable, edit_table
+
+REQUIRED = ("file", "label", "group")
+COLUMNS = (*REQUIRED, "basis", "nose", "source", "time")
+
+Row = dict[str, str]
+
+
+class Index:
+    def __init__(self, path: Path) -> None:
+        cure = f"The header needs the columns {', '.join(REQUIRED)}."
+        sheet = TableFile(path).sheet(_lacking, cure)
+        self._header_line = sheet.header_line
+        try:
+            self._table = read_table(path, REQUIRED)
+        except InputError as error:
+            if "no rows under the header" not in str(error):
+                raise
+            self._table = Table(path, {}, [], list(map(column_key, sheet.headings)), sheet.form)
+        check_editable(self._table)
+
+    def rows(self) -> Iterator[tuple[int, Row]]:
+        """Each with its line."""
+        columns = [self._table.texts(key, required=False) for key in COLUMNS]
+        for line, *cells in zip(self._table.lines, *columns, strict=True):
+            yield line, dict(zip(COLUMNS, cells, strict=True))
+
+    def save(self, changes: Mapping[int, Row], added: Sequence[Row]) -> None:
+        """Columns that it lacks go on the right."""
+        lacking = [key for key in COLUMNS if key not in self._table.keys]
+        table = dataclasses.replace(self._table, keys=self._table.keys + lacking)
+        header = {self._header_line: {key: key for key in lacking}}
+        edit_table(table, {**changes, **header}, added)
+
+
+def _lacking(headings: list[str]) -> list[str]:
+    keys = set(map(column_key, headings))
+    return [key for key in REQUIRED if key not in keys]
