@@ -51,12 +51,13 @@ def accuracy(name):
             svr, GRID, scoring="neg_mean_squared_error", cv=KFold(5, shuffle=True, random_state=0)
         )
         theirs[test] = search.fit(inputs[~test], targets[~test]).predict(inputs[test])
+    covered = (low <= targets) & (targets <= high)
     mae = [abs(each - targets).mean() for each in (ours, theirs)]
     rmse = [np.sqrt(np.mean((each - targets) ** 2)) for each in (ours, theirs)]
     print(
         f"{name}, {len(targets)} rows: MAE {mae[0]:.4g} against {mae[1]:.4g}, RMSE {rmse[0]:.4g} "
-        f"against {rmse[1]:.4g}; intervals cover {np.mean((low <= targets) & (targets <= high)):.1%}"
-        f"; {answered.mean():.1%} of the rows lie in the model's range",
+        f"against {rmse[1]:.4g}; intervals cover {covered.mean():.1%}; "
+        f"{answered.mean():.1%} of the rows lie in the model's range",
         flush=True,
     )
 

@@ -8,6 +8,7 @@ from hypothesis import settings
 
 from granaryd.cli.main import main
 from granaryd.sim import ioctl_shim
+from rig.lab import insect_text
 from rig.programs import Mosquitto, find_program, granaryd
 from rig.recordings import DATA
 from rig.scripted_wire import Wire
@@ -107,3 +108,10 @@ class Toy:
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
     return Toy(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def insect_model(tmp_path_factory):
+    (table := tmp_path_factory.mktemp("insects") / "insects.csv").write_text(insect_text())
+    granaryd("train", "insects", table, "--out", model := table.with_suffix(".onnx"), check=True)
+    return model

@@ -31,3 +31,16 @@ def sterol_samples(random, count):
     sterols = published_sterols_mg_per_g(*inputs.T)
     inside = np.flatnonzero(np.isfinite(sterols))[:count]
     return inputs[inside], sterols[inside]
+
+
+def insect_text(density=lambda lot, days, temp_c: 5 * np.exp(days * temp_c / 1000)):
+    """A table of six lots, with 3 % of noise."""
+    random, rows = (
+        np.random.default_rng(0),
+        ["lot,days,sugar_pct,moisture_pct,temp_c,insects_per_kg"],
+    )
+    for lot, temp_c in enumerate((24, 32, 26, 30, 22, 28)):
+        for days in range(0, 81, 20):
+            count = density(lot, days, temp_c) * random.lognormal(0, 0.03)
+            rows.append(f"lot{lot},{days},2,{7 + lot % 2},{temp_c},{count:.2f}")
+    return "\n".join([*rows, ""])

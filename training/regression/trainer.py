@@ -103,7 +103,9 @@ def train_regression(
 def _answer(fit: Fit, margin: Margin, is_start: Floats, floor: float, known: Samples) -> Answer:
     scale = Scale.min_max(known.inputs)
     points = scale.apply(known.inputs)
-    farthest = max(reach(points, known.groups), LEAST_REACH)
+    # A row between the levels of a designed experiment is not strange.
+    half_gaps = np.diff(np.sort(points, axis=0), axis=0).max(axis=0) / 2
+    farthest = max(reach(points, known.groups), LEAST_REACH) + np.linalg.norm(half_gaps)
 
     def answer(rows: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         rises = fit.predict(rows)
