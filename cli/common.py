@@ -15,6 +15,7 @@ from granaryd.daemon.errors import InputError
 
 if TYPE_CHECKING:
     from granaryd.daemon.files.sniff_file import Circuit
+    from granaryd.models_onnx.card import Card
 
 PATH = click.Path(path_type=Path, readable=False)
 LOCAL_BROKER = "mqtt://127.0.0.1:1883"
@@ -105,6 +106,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
     with console.capture() as capture:
         console.print(table)
     click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
+
+
+def warn_if_guessing(card: "Card") -> None:
+    if not card.beats_guessing:
+        click.echo(
+            f"This model is no better than guessing ({card.score_words}). Do not rely on it. "
+            "Check its data for slips, add more groups and train again.",
+            err=True,
+        )
 
 
 def make_empty_folder(folder: Path) -> None:

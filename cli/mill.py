@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from granaryd.cli.common import PATH, crop_name, json_option, print_json, print_table
+from granaryd.cli.common import (
+    PATH,
+    crop_name,
+    json_option,
+    print_json,
+    print_table,
+    warn_if_guessing,
+)
 from granaryd.cli.train.common import (
     file_ending,
     method_option,
@@ -140,6 +147,7 @@ def grade(model_path: Path, paths: tuple[Path, ...], target: int | None, as_json
     if not isinstance(model.card, MillCard):
         cure = "Use `granaryd predict`, or make a grader with `granaryd mill plan --out`."
         raise InputError(model_path, "", f"a model for {model.card.task}, not for milling", cure)
+    warn_if_guessing(model.card)
     grade_files(model, paths, as_json, target)
 
 
@@ -157,8 +165,6 @@ def grade_files(
     last = target_stage(card, target)
     if card.basis == "simulated":
         click.echo("This model knows only simulated rice.", err=True)
-    if not card.beats_guessing:
-        click.echo(f"This model is no better than guessing: {card.score_words}.", err=True)
     for path in paths:
         grades = list(grade_file(model, card, path, last))
         if as_json:

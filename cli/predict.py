@@ -13,6 +13,7 @@ from granaryd.cli.common import (
     load_option,
     print_json,
     supply_option,
+    warn_if_guessing,
 )
 
 if TYPE_CHECKING:
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from granaryd.models_onnx.regression_card import RegressionCard
 
 SIMULATED = "; the model knows only simulated samples"
-GUESSING = "This model is no better than guessing ({}). Do not rely on its answers."
 
 
 @click.command()
@@ -49,8 +49,7 @@ def predict(
     from granaryd.models_onnx.regression_card import RegressionCard
 
     model, circuit = read_model(model_path), circuit_of(supply_v, load_kohm)
-    if not model.card.beats_guessing:
-        click.echo(GUESSING.format(model.card.score_words), err=True)
+    warn_if_guessing(model.card)
     if isinstance(model.card, MouldCard):
         for path in paths:
             _judge_sniff(Classifier(model, model.card), path, circuit, as_json)

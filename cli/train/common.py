@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from granaryd.cli.common import PATH, print_json, print_table
+from granaryd.cli.common import PATH, print_json, print_table, warn_if_guessing
 from granaryd.daemon.errors import InputError
 
 if TYPE_CHECKING:
@@ -107,9 +107,4 @@ def announce(
         click.echo()
         print_table([], card.facts().items())
         click.echo(f"\nWrote {out} and {report_path}.")
-    if not card.beats_guessing:
-        click.echo(
-            "This model is no better than guessing, and cannot be installed. "
-            "Check the data for slips, and add more groups.",
-            err=True,
-        )
+    warn_if_guessing(card)

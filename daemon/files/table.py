@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -86,13 +86,13 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str], cure: str = "") -> Table:
     """`cure` is for a missing column."""
-
-    def lacking(row: list[str]) -> list[str]:
-        keys = [column_key(cell) for cell in row]
-        return [key for key in required if key not in keys]
-
     cure = cure or f"The header needs the columns {', '.join(required)}."
-    sheet = TableFile(path).sheet(lacking, cure)
+    return find_table(path, lambda keys: [key for key in required if key not in keys], cure)
+
+
+def find_table(path: Path, lacking: Callable[[set[str]], list[str]], cure: str) -> Table:
+    """Its header is the first row whose keys lack nothing."""
+    sheet = TableFile(path).sheet(lambda row: lacking(set(map(column_key, row))), cure)
     keys = [column_key(heading) for heading in sheet.headings]
     for key in keys:
         if key and keys.count(key) > 1:

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.rows import TableFile
-from granaryd.daemon.files.table import Table, column_key, read_table
+from granaryd.daemon.files.table import Table, find_table
 from granaryd.daemon.milling.properties import (
     contradictions,
     read_columns,
@@ -102,16 +101,14 @@ def _with_sources(name: str) -> str:
 def _read_samples(path: Path, names: Sequence[str]) -> Table:
     """Each property needs its own column, or those of its sources."""
 
-    def lacking(headings: list[str]) -> list[str]:
-        keys = set(map(column_key, headings))
+    def lacking(keys: set[str]) -> list[str]:
         return [
             _with_sources(name)
             for name in names
             if name not in keys and not set(sources_of(name) or [name]) <= keys
         ]
 
-    headings = TableFile(path).sheet(lacking, f"This model needs {', '.join(names)}.").headings
-    return read_table(path, [key for key in map(column_key, headings) if key])
+    return find_table(path, lacking, f"This model needs {', '.join(names)}.")
 
 
 def target_stage(card: MillCard, number: int | None) -> Stage:
