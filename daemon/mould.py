@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.model_file import read_model
 from granaryd.daemon.files.table import column_key
@@ -68,25 +71,24 @@ class Classifier:
         self, channels: Sequence[str], features: Floats, problems: Sequence[Problem]
     ) -> Verdict:
         card = self.card
-        if problems:
+        if any(problem.kind not in card.tolerated for problem in problems):
             return Verdict(why=explain(problems), basis=card.basis, model=self.model.name)
         keys = [column_key(channel) for channel in channels]
         inputs = features[[keys.index(channel) for channel in card.channels]]
-        (shares,), (strangeness,) = self.model.run(inputs.reshape(1, -1))
-        if (label := label_of(card, shares, strangeness)) == UNFAMILIAR:
+        shares, strangeness = self.model.run(inputs.reshape(1, -1))
+        (number,) = verdict_numbers(shares, strangeness)
+        if (label := (*card.labels, UNFAMILIAR)[number]) == UNFAMILIAR:
             why = "This smell is unlike any that the model was trained on. Inspect the grain."
             return Verdict(UNFAMILIAR, why, basis=card.basis, model=self.model.name)
-        probabilities = {
-            name: round(float(share), 4) for name, share in zip(card.labels, shares, strict=True)
-        }
+        probabilities = dict(zip(card.labels, shares[0].round(4).tolist(), strict=True))
         return Verdict(
             label, None, probabilities, label in card.spoiled, card.basis, self.model.name
         )
 
 
-def label_of(card: MouldCard, shares: Floats, strangeness: float) -> str:
-    """Training scores a model by this same rule."""
-    return card.labels[shares.argmax()] if strangeness <= 1 else UNFAMILIAR
+def verdict_numbers(shares: Floats, strangeness: Floats) -> NDArray[np.int64]:
+    """Each row's label, or one past the last if it is unfamiliar. Training scores by this too."""
+    return np.asarray(np.where(strangeness <= 1, shares.argmax(axis=1), shares.shape[1]))
 
 
 def is_same_sample_time(sample_s: float, usual_s: float) -> bool:

@@ -6,6 +6,8 @@ import msgspec
 
 from granaryd.models_onnx.card import Card, Names, Shapes
 
+MOST_LUCK = 0.01
+
 
 class MouldScore(msgspec.Struct, frozen=True):
     """Measured on groups that were held out of training."""
@@ -15,6 +17,8 @@ class MouldScore(msgspec.Struct, frozen=True):
     sniffs: int
     groups: int
     folds: int
+    balanced_accuracy: float | None = None  # the mean over labels
+    luck: float | None = None  # how often shuffled labels would score as well
 
 
 class MouldCard(Card, frozen=True, kw_only=True, tag="mould"):
@@ -30,6 +34,7 @@ class MouldCard(Card, frozen=True, kw_only=True, tag="mould"):
     sample_s: Annotated[float, msgspec.Meta(gt=0)]
     labels: Names
     spoiled: Names
+    tolerated: tuple[str, ...] = ()  # kinds of problem that many of its training sniffs had
     score: MouldScore | None
 
     @property
@@ -44,19 +49,31 @@ class MouldCard(Card, frozen=True, kw_only=True, tag="mould"):
     def score_words(self) -> str:
         if not (score := self.score):
             return "none"
-        return (
+        words = (
             f"{score.accuracy:.1%} of {score.sniffs} sniffs from {score.groups} groups; "
             f"guessing gives {score.guessing_accuracy:.1%}"
         )
+        if score.luck is not None and score.luck > MOST_LUCK:
+            words += f", and shuffled labels do as well {score.luck:.0%} of the time"
+        return words
 
     @property
     def beats_guessing(self) -> bool:
-        return bool(self.score and self.score.accuracy > self.score.guessing_accuracy)
+        """Always saying the commonest label may score well, but finds nothing."""
+        if not (score := self.score):
+            return False
+        if score.luck is None or score.balanced_accuracy is None:
+            return score.accuracy > score.guessing_accuracy
+        return score.luck <= MOST_LUCK and score.balanced_accuracy > 1 / len(self.labels)
 
     def facts(self) -> dict[str, str]:
-        return super().facts() | {
-            "Channels": ", ".join(self.channels),
-            "Sample": f"{self.sample_s:.3g} s",
-            "Labels": ", ".join(self.labels),
-            "Alerts on": ", ".join(self.spoiled),
-        }
+        return (
+            super().facts()
+            | {
+                "Channels": ", ".join(self.channels),
+                "Sample": f"{self.sample_s:.3g} s",
+                "Labels": ", ".join(self.labels),
+                "Alerts on": ", ".join(self.spoiled),
+            }
+            | ({"Tolerates": ", ".join(self.tolerated)} if self.tolerated else {})
+        )

@@ -14,6 +14,7 @@ PLAYED = {"sound": "HQ_Wine05-B01", "spoiled": "LQ_Wine02-B01"}  # each label's 
 def test_wine_over_the_wire_gets_predicts_verdicts(recordings, site, broker):
     wine = recordings("enose-wine")
     rows = [row for row in read_rows(wine / "index.csv") if row["group"] not in PLAYED.values()]
+    rows = rows[::3]  # enough for these two, and quick
     lines = [f"{wine / row['file']},{row['label']},{row['group']}\n" for row in rows]
     (index := site.folder / "index.csv").write_text("file,label,group\n" + "".join(lines))
     granaryd("train", "mould", index, "--out", model := site.folder / "wine.onnx", check=True)
@@ -35,12 +36,14 @@ def test_wine_over_the_wire_gets_predicts_verdicts(recordings, site, broker):
     assert told == [("spoiled", "mould", "raised")]
 
 
-def test_wine_scores_95_pct_leaving_out_one_bottle_at_a_time(recordings, cli, tmp_path):
+def test_wine_scores_99_pct_leaving_out_one_bottle_at_a_time(recordings, cli, tmp_path):
     index = recordings("enose-wine") / "index.csv"
     _, out, _ = cli("train", "mould", index, "--out", tmp_path / "wine.onnx", "--json")
     score = json.loads(out)["score"]
     assert (score["sniffs"], score["groups"], score["folds"]) == (235, 22, 22)
-    assert score["accuracy"] >= 0.95
+    assert score["accuracy"] >= 0.99
+    errors = {each["method"]: 1 - each["accuracy"] for each in json.loads(out)["methods"]}
+    assert 2 * errors["lda-pnn"] <= errors["paper-pnn"] <= 0.07  # a fair baseline, too
 
 
 def test_depot_readings_arrive_unchanged_and_mbpoll_agrees(recordings, site, broker, need_program):

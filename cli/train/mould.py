@@ -1,29 +1,36 @@
-"""`granaryd train`"""
+"""`granaryd train mould`"""
 
-import sys
-from collections.abc import Iterator
-from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from granaryd.cli.common import (
     PATH,
     circuit_of,
+    crop_name,
     json_option,
     load_option,
-    print_json,
+    print_table,
     supply_option,
 )
+from granaryd.cli.train.common import (
+    announce,
+    method_option,
+    need_train_extra,
+    out_option,
+    progress,
+    report_option,
+    report_path_for,
+    seed_option,
+    write_output,
+)
 
-if TYPE_CHECKING:
-    from granaryd.training.mould import Trained
+METHOD_NAMES = ("lda-pnn", "paper-pnn", "paper-bp")
 
 
 @click.command()
 @click.argument("index", metavar="INDEX.csv", type=PATH)
-@click.option("--out", type=PATH, required=True, metavar="MODEL.onnx", help="Where to write it.")
+@out_option
 @click.option(
     "--spoiled",
     default="spoiled",
@@ -31,6 +38,10 @@ if TYPE_CHECKING:
     metavar="LABEL,...",
     help="The labels that raise an alert.",
 )
+@click.option("--crop", callback=crop_name, help="The crop that it is for.  [default: any]")
+@method_option(METHOD_NAMES)
+@seed_option
+@report_option
 @supply_option
 @load_option
 @json_option
@@ -38,6 +49,10 @@ def mould(
     index: Path,
     out: Path,
     spoiled: str,
+    crop: str | None,
+    method: str | None,
+    seed: int,
+    report_path: Path | None,
     supply_v: float | None,
     load_kohm: float | None,
     as_json: bool,
@@ -46,57 +61,28 @@ def mould(
 
     Example: granaryd train mould sniffs/index.csv --out mould.onnx
     """
-    if not (find_spec("onnx") and find_spec("sklearn")):
-        raise click.UsageError("Training needs the train extra. In a checkout: scripts/setup train")
-    if out.suffix.lower() != ".onnx" or not out.absolute().parent.is_dir():
-        problem = "name a .onnx file in a folder that exists."
-        raise click.BadParameter(problem, param_hint="--out")
-
-    import msgspec
-
-    from granaryd.daemon.errors import InputError
-    from granaryd.training.mould import train_mould
-    from granaryd.training.sniff_set import read_sniff_set
-
-    sniffs = read_sniff_set(index, circuit_of(supply_v, load_kohm), _progress)
-    for path, why in sniffs.left_out.items():
-        click.echo(f"Left out {path}: {why}", err=True)
-    trained = train_mould(sniffs, [label.strip() for label in spoiled.split(",")], _progress)
-    try:
-        out.write_bytes(trained.content)
-    except OSError as error:
-        problem = f"cannot be written ({error.strerror})"
-        raise InputError(out, "", problem, "Give another --out.") from error
-    if as_json:
-        print_json({"file": str(out)} | msgspec.to_builtins(trained.card))
-    else:
-        _report(trained, out)
-
-
-def _progress(steps: range, label: str) -> Iterator[int]:
-    with click.progressbar(steps, label=label, file=sys.stderr) as bar:
-        yield from bar
-
-
-def _report(trained: "Trained", out: Path) -> None:
-    from rich.console import Console
-    from rich.table import Table
+    need_train_extra()
 
     from granaryd.daemon.mould import UNFAMILIAR
+    from granaryd.training.mould.report import mould_report
+    from granaryd.training.mould.sniff_set import read_sniff_set
+    from granaryd.training.mould.trainer import train_mould
 
-    card, score = trained.card, trained.score
-    verdicts = [*card.labels, UNFAMILIAR]
-    table = Table("label \\ verdict", box=None)
-    for verdict in verdicts:
-        table.add_column(verdict, justify="right")
-    for label in card.labels:
-        table.add_row(label, *(str(trained.held_out[label, verdict]) for verdict in verdicts))
-    click.echo(
-        f"Held-out accuracy: {score.accuracy:.1%} of {score.sniffs} sniffs, from {score.groups} "
-        f"groups in {score.folds} folds. Guessing gives {score.guessing_accuracy:.1%}."
-    )
-    Console(markup=False, emoji=False).print(table)
-    click.echo(
-        f"Wrote {out}: basis {card.basis}, {len(card.channels)} channels, samples of "
-        f"{card.sample_s:.3g} s, alerts on {', '.join(card.spoiled)}."
-    )
+    sniffs = read_sniff_set(index, circuit_of(supply_v, load_kohm), progress)
+    for remark in sniffs.remarks:
+        click.echo(remark, err=True)
+    for path, why in sniffs.left_out.items():
+        click.echo(f"Left out {path}: {why}", err=True)
+    alarming = [label.strip() for label in spoiled.split(",")]
+    trained = train_mould(sniffs, alarming, progress, method, seed, crop)
+    write_output(out, trained.content())
+    write_output(report_path := report_path_for(out, report_path), mould_report(trained, sniffs))
+    if not as_json:
+        labels = trained.card.labels
+        rows = zip(labels, trained.scored.confusion, strict=True)
+        print_table(
+            ["label \\ verdict", *labels, UNFAMILIAR],
+            ([label, *map(str, counts)] for label, counts in rows),
+        )
+        click.echo()
+    announce(trained.card, out, report_path, trained.method_figures(), as_json)

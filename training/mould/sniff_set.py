@@ -1,9 +1,10 @@
 """Labelled sniffs, read from an index and reduced to features."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +13,16 @@ from granaryd.daemon.files.sniff_file import Circuit, read_sniff
 from granaryd.daemon.files.table import read_table
 from granaryd.daemon.mould import UNFAMILIAR, explain, is_same_sample_time
 from granaryd.daemon.nose.features import sniff_features
-from granaryd.daemon.nose.quality import find_problems
+from granaryd.daemon.nose.quality import Problem, find_problems
 from granaryd.daemon.nose.sniff import Floats
+from granaryd.training.comparison import Progress
 
 BASES = ("site", "simulated")
-
-Progress = Callable[[range, str], Iterable[int]]
+# A fault in this many sniffs is a trait of the nose, and leaving them out would gut the set.
+TRAIT_SHARE = 0.2
+LEAST_TRAIT_SNIFFS = 5
+# With a short purge every baseline slopes, and the held-out score shows whether that matters.
+TOLERABLE = "spoilt_baseline"
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,26 @@ class SniffSet:
     groups: list[str]
     simulated: bool
     left_out: dict[Path, str]
+    dropped_channels: tuple[str, ...]
+    tolerated: tuple[str, ...]  # kinds of problem
+
+    @property
+    def remarks(self) -> list[str]:
+        """What the user should know of the set, before the sniffs that were left out."""
+        return [
+            f"Channel {channel} is faulty in many sniffs, so the model does without it. "
+            "Take it out of the nose's config, or mend it and record again."
+            for channel in self.dropped_channels
+        ] + [
+            "The baseline slopes in many sniffs, so they are kept and the model accepts such "
+            "sniffs. A longer purge may give a better model."
+        ] * bool(self.tolerated)
+
+
+class _Read(NamedTuple):
+    features: Floats
+    duration_s: float
+    problems: list[Problem]
 
 
 def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> SniffSet:
@@ -51,20 +76,24 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
         if bases[row] not in BASES:
             raise table.error(row, "basis", f"unknown {bases[row]!r}", suggest(bases[row], BASES))
 
-    channels: tuple[str, ...] = ()
+    channels = read_sniff(paths[0], circuit).channels
+    reads = _read_all(paths, circuit, channels, (), progress)
+    faults = Counter(problem.channel for each in reads for problem in each.problems)
+    dropped = tuple(channel for channel in channels if _is_trait(faults[channel], len(paths)))
+    if dropped == channels:
+        dropped = ()
+    elif dropped:
+        channels = tuple(channel for channel in channels if channel not in dropped)
+        reads = _read_all(paths, circuit, channels, dropped, progress)
+    sloping = sum(problem.kind == TOLERABLE for each in reads for problem in each.problems)
+    tolerated = (TOLERABLE,) if _is_trait(sloping, len(paths)) else ()
+
     features, durations_s, left_out = {}, {}, {}
-    for row in progress(range(len(paths)), "Reading sniffs"):
-        sniff = read_sniff(paths[row], circuit)
-        channels = channels or sniff.channels
-        if odd := set(channels) ^ set(sniff.channels):
-            problem = f"its channels differ from {paths[0].name}'s in {', '.join(sorted(odd))}"
-            raise InputError(paths[row], "header", problem, "Train on one nose at a time.")
-        sniff = sniff.select(channels)
-        each = sniff_features(sniff)
-        if problems := find_problems(sniff, each):
-            left_out[paths[row]] = explain(problems)
+    for row, each in enumerate(reads):
+        if any(problem.kind not in tolerated for problem in each.problems):
+            left_out[paths[row]] = explain(each.problems)
         else:
-            features[row], durations_s[row] = each.ravel(), sniff.sample.duration_s
+            features[row], durations_s[row] = each.features, each.duration_s
     if not features:
         raise InputError(
             index, "", f"every sniff is bad, {paths[0].name} first", left_out[paths[0]]
@@ -83,7 +112,32 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
         [groups[row] for row in features],
         "simulated" in bases,
         left_out,
+        dropped,
+        tolerated,
     )
+
+
+def _read_all(
+    paths: Sequence[Path],
+    circuit: Circuit | None,
+    channels: Sequence[str],
+    dropped: Iterable[str],
+    progress: Progress,
+) -> list[_Read]:
+    reads = []
+    for path in progress(paths, "Reading sniffs"):
+        sniff = read_sniff(path, circuit)
+        if odd := {*channels, *dropped} ^ set(sniff.channels):
+            problem = f"its channels differ from {paths[0].name}'s in {', '.join(sorted(odd))}"
+            raise InputError(path, "header", problem, "Train on one nose at a time.")
+        features = sniff_features(sniff := sniff.select(channels))
+        problems = find_problems(sniff, features)
+        reads.append(_Read(features.ravel(), sniff.sample.duration_s, problems))
+    return reads
+
+
+def _is_trait(count: int, total: int) -> bool:
+    return count >= max(LEAST_TRAIT_SNIFFS, TRAIT_SHARE * total)
 
 
 def _one_spelling(words: list[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""The mould classifier: from an index of labelled sniffs to a model and its report."""
