@@ -1,7 +1,6 @@
 """MKSVR beside scikit-learn's grid-searched SVR, on four public sets with fixed folds.
 
 `--swarm` races it against the fatty-acid paper's particle swarm instead. Times are CPU time.
-The defaults were chosen on other data, before these sets were first run.
 """
 
 import argparse

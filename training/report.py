@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from granaryd.models_onnx.card import Card
 
 STYLE = """
-body { font: 16px/1.45 system-ui, sans-serif; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
+body { font: 16px/1.45 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: auto }
 th, td { padding: .2rem .7rem; border-bottom: 1px solid #ccc; text-align: left }
 img { max-width: 100% } figure { margin: 1.5rem 0 } figcaption { color: #444 }

@@ -83,7 +83,13 @@ def make_plan(trial: Trial, choices: Choices, progress: Progress) -> Plan:
     graders: dict[str, Grader] = {name: fits[name].details["grader"] for name in sorted(fits)}
     # A reduced set that the user names is what they mean to measure.
     named = choices.method or (TYPE_B if given else None)
-    method = named or min(fits, key=lambda name: fits[name].inner_loss)
+    scores = {
+        name: _score(comparison.held_out[name], pooled, stages, comparison.folds)
+        for name in graders
+    }
+    method = named or max(
+        fits, key=lambda name: (scores[name].accuracy, -scores[name].dom_rmse_pct)
+    )
     card = MillCard(
         basis=trial.basis,
         method=method,
@@ -107,10 +113,7 @@ def make_plan(trial: Trial, choices: Choices, progress: Progress) -> Plan:
         components=components(samples.inputs),
         reduction=reduction,
         graders=graders,
-        scores={
-            name: _score(comparison.held_out[name], pooled, stages, comparison.folds)
-            for name in graders
-        },
+        scores=scores,
         confusion=_confusion(comparison.scored(named), samples, stages),
         card=card,
         notes=notes,

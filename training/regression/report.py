@@ -121,7 +121,9 @@ def _size_search(report: Report, name: str, fit: Fit) -> None:
 def _surface(report: Report, lab: LabSet) -> None:
     report.heading("surface: its terms")
     if terms := surface_terms(lab.samples, lab.columns.inputs):
-        report.table(["Term", "Coefficient", "Standard error", "p"], terms)
+        # The terms nearly cancel, so whoever copies them needs more figures than usual.
+        rows = [(name, f"{coefficient:.8g}", *rest) for name, coefficient, *rest in terms]
+        report.table(["Term", "Coefficient", "Standard error", "p"], rows)
     else:
         report.text("The rows cannot tell the terms apart. Each input needs three levels or more.")
     task = TASKS["phytosterol"]

@@ -20,7 +20,7 @@ from granaryd.training.regression.search import Member, Predict, Settings, searc
 from granaryd.training.regression.svr_solver import solve_svr
 from granaryd.training.samples import Samples
 
-EPSILON = 0.01  # of the targets' span
+EPSILON = 0.001  # of the targets' span, as in the paper's single-kernel SVR
 # Memory grows with the square of the rows: 32 kernels of 700 take 125 MB, and one of 3000 takes 72.
 MOST_ROWS_FOR_WEIGHTS = 700
 MOST_ROWS = 3000
