@@ -82,8 +82,8 @@ def converse(state_dir: Path, timeout_s: float | None) -> Iterator[Callable[[Com
             with _explained(path):
                 link.sendall(msgspec.json.encode(command) + b"\n")
                 if not (line := lines.readline()):
-                    cure = "See its log, and start it again."
-                    raise InputError(path, "", "no answer from the daemon, which has stopped", cure)
+                    cure = "It has stopped, or is an older version. See its log, and restart it."
+                    raise InputError(path, "", "no answer from the daemon", cure)
                 return msgspec.json.decode(line)
 
         yield ask

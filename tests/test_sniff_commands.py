@@ -23,7 +23,7 @@ from granaryd.daemon.records import Moment
 from granaryd.daemon.samples.folder import Entry, Folder, Method
 from granaryd.daemon.wire.protocol import Phase, Recorded
 from rig.programs import GRANARYD, eventually
-from rig.site import smell, write_sniff
+from rig.site import smell, write_sniff, write_training_set
 from rig.timeline import Timeline
 
 CHANNELS = ("a", "b", "c")
@@ -80,14 +80,16 @@ def test_jars_are_recorded_trained_on_and_installed_and_the_bin_never_hears_of_i
     site.run()
     heard.wait("north/sniff")
     folder, model, config = site.folder / "set", site.folder / "m.onnx", ("--config", site.write())
+    folder.mkdir()  # with a few files from elsewhere, since each recorded sniff takes 3 s
+    write_training_set(folder, CHANNELS, {"sound": SOUND, "spoiled": SPOILED}, 3, sample_s=1)
     jars = [(label, each) for label in ("sound", "spoiled") for each in (0.95, 1.05)]
     for number, (label, strength) in enumerate(jars):
         responses = strength * np.array(SOUND if label == "sound" else SPOILED)
-        nose.smells[1] = smell(responses, 0.2, seed=number)
+        nose.smells[1] = smell(responses, seed=number)
         done = cli("sniff", "record", folder, "--label", label, "--group", number, *config)
         assert (done.status, "Sniff 1 of 1 starts" in done.out) == (0, True), done
     assert "granaryd train mould" in done.out
-    kinds = {(row["basis"], row["nose"], row["source"]) for row in rows_of(folder)}
+    kinds = {(row["basis"], row["nose"], row["source"]) for row in rows_of(folder)[6:]}
     assert kinds == {("site", "test/main", "jar")}
     trained = cli("train", "mould", folder / "index.csv", "--out", model)
     assert trained.status == 0, trained
@@ -123,6 +125,7 @@ def test_a_kill_a_reload_and_a_stop_each_end_a_sample_at_once(site, cli):
 
 def test_a_bin_is_not_sniffed_while_a_jar_is_on_its_line(site, broker, cli):
     nose, heard = nose_with_jar(site), broker.subscribe()
+    del site.sections["nose.main"]["jar"]
     site.sections["bin.north"]["sniff_every_s"] = 1
     site.top["allow_simulated_models"] = True
     site.run()

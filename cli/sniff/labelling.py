@@ -69,7 +69,7 @@ def _survey(choice: Choice) -> tuple[Method, Counter[str], int]:
         cure = "Choose others; `granaryd sniff list` shows their quality."
         raise InputError(choice.store.path, "", "every chosen sniff is bad", cure)
     if untrusted:
-        click.echo(f"{untrusted:,} of them {UNTRUSTED}.", err=True)
+        click.echo(f"The time of {counted(untrusted, 'sniff')} {UNTRUSTED}.", err=True)
     return _method(choice, first), bins, last_seq
 
 

@@ -17,7 +17,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.records import iso_time
 from granaryd.daemon.samples.stored import Selection, StoredSniff, StoredSniffs
 
-UNTRUSTED = "were taken while the clock was not set by NTP, so their times may be far off"
+UNTRUSTED = "may be far off, since the clock was not set by NTP"
 
 
 class Choice:
@@ -71,7 +71,7 @@ def print_sniffs(choice: Choice, as_json: bool) -> None:
         time = f"{choice.local(each.utc_s):%F %T %Z}{'' if each.clock_trusted else ' ?'}"
         sys.stdout.write(f"{each.seq:>8}  {time:<26}  {each.bin:<{width}}  {each.quality}\n")
     if untrusted:
-        click.echo(f"Those marked ? {UNTRUSTED}.")
+        click.echo(f"Times marked ? {UNTRUSTED}.")
 
 
 def _payload(choice: Choice, sniff: StoredSniff) -> dict[str, object]:

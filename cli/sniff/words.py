@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from granaryd.daemon.samples.folder import Folder
 
 LEAST_LABELS = LEAST_GROUPS = 2
+LEAST_SNIFFS = 10
 
 
 def counted(count: int, noun: str) -> str:
@@ -27,8 +28,15 @@ def next_step(folder: "Folder") -> str:
         f"{label}: {counted(groups.total(), 'sniff')} in {counted(len(groups), 'group')}"
         for label, groups in labels.items()
     )
-    if len(labels) < LEAST_LABELS or min(map(len, labels.values())) < LEAST_GROUPS:
-        step = f"Training needs at least {LEAST_LABELS} labels, each in {LEAST_GROUPS} groups."
+    if (
+        len(labels) < LEAST_LABELS
+        or min(map(len, labels.values())) < LEAST_GROUPS
+        or sum(groups.total() for groups in labels.values()) < LEAST_SNIFFS
+    ):
+        step = (
+            f"Training needs at least {LEAST_SNIFFS} sniffs and {LEAST_LABELS} labels, "
+            f"each in {LEAST_GROUPS} groups."
+        )
     else:
         spoiled = "" if "spoiled" in labels else " --spoiled LABEL,..."
         index = shlex.quote(str(folder.index_path))

@@ -57,7 +57,8 @@ class MqttSection(Struct, frozen=True):
     url: Annotated[str, Meta(description='a URL such as "mqtt://127.0.0.1:1883"')]
 
 
-class NoseSection(Struct, frozen=True):
+# It is also sent to the daemon, where a `jar` of () would be refused as too short.
+class NoseSection(Struct, frozen=True, omit_defaults=True):
     channels: Annotated[Sources, Meta(min_length=1)]
     supply_v: Volts
     load_kohm: Annotated[

@@ -2,9 +2,12 @@
 
 import csv
 import io
+import itertools
+import math
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
@@ -12,6 +15,7 @@ from granaryd.daemon.files.table import Table, read_table
 from granaryd.daemon.nose.sniff import Curve, Floats, Sniff, resistance_kohm
 
 PHASES = ("baseline", "sample", "purge")
+DECIMALS = 6
 LEAST_ROWS = {"baseline": 1, "sample": 4}
 
 
@@ -44,15 +48,19 @@ def read_sniff(path: Path, circuit: Circuit | None = None) -> Sniff:
 
 
 def format_sniff(sniff: Sniff) -> bytes:
-    """Seven digits keep what the store's float32 holds. A missed reading is an empty cell."""
-    text = io.StringIO()
+    """A missed reading is an empty cell, and an open sensor's is inf."""
+    header = io.StringIO()
     headings = ["t_s", "phase", *(f"{channel}_kohm" for channel in sniff.channels)]
-    csv.writer(text, lineterminator="\n").writerow(headings)
+    csv.writer(header, lineterminator="\n").writerow(headings)
+    rows: list[tuple[object, ...]] = []
     for phase, curve in (("baseline", sniff.baseline), ("sample", sniff.sample)):
-        row = f"%.7g,{phase}" + ",%.7g" * len(sniff.channels) + "\n"
-        numbers = np.column_stack([curve.times_s, curve.kohm]).ravel().tolist()
-        text.write((row * len(curve.times_s) % tuple(numbers)).replace("nan", ""))
-    return text.getvalue().encode()
+        columns = curve.kohm.T.round(DECIMALS).tolist()
+        for column, row in np.argwhere(~np.isfinite(curve.kohm.T)).tolist():
+            columns[column][row] = "" if math.isnan(columns[column][row]) else "inf"
+        rows += zip(curve.times_s.round(DECIMALS).tolist(), itertools.repeat(phase), *columns)
+    # A JSON array is a CSV row but for its brackets and quotes, and is written far faster.
+    body = msgspec.json.Encoder().encode_lines(rows).translate(None, b'[]"')
+    return header.getvalue().encode() + body
 
 
 def _phases(table: Table) -> np.ndarray[tuple[int], np.dtype[np.int64]]:

@@ -23,6 +23,7 @@ from granaryd.daemon.samples.index import COLUMNS, Index, Row
 INDEX_NAMES = ("index.csv", "index.csv.gz", "index.xlsx")
 # A file's sample time is measured from its rows, which are never quite on the beat.
 SAME_TIME_SHARE, SAME_TIME_S = 0.05, 0.15
+MOST_SYNCED_SINGLY = 50
 ANY_CIRCUIT = Circuit(5.0, 10.0)  # a file's channels and times do not depend on it
 
 
@@ -94,8 +95,8 @@ class Folder:
         for suffix in suffixes:
             path = self._path / f"{entry.stem}{suffix}.csv"
             if not os.path.lexists(path):
-                replace_file(path, content)
-                _give_to_owner(path)
+                _create(path, content)
+                break
             if path.is_file() and path.read_bytes() == content:
                 break
         return path
@@ -105,13 +106,15 @@ class Folder:
         with self._locked():
             listed = {_stem(row["file"]): row["file"] for _, row in self._open_index().rows()}
             rows: dict[str, Row] = {}
+            written = []
             for entry in entries:
                 name = listed.get(entry.stem)
                 if not (name and self._file(name).is_file()):
-                    name = self.write(entry).name
+                    written.append(name := self.write(entry).name)
                 basis = "simulated" if entry.is_simulated else "site"
                 cells = name, label, group, basis, self._method.nose, entry.source
                 rows[entry.stem] = dict(zip(COLUMNS, (*cells, iso_time(entry.utc_s)), strict=True))
+            self._sync(written)
             return self._enter(rows)
 
     def groups_by_label(self) -> dict[str, Counter[str]]:
@@ -119,6 +122,15 @@ class Folder:
         for _, row in Index(self.index_path).rows():
             labels.setdefault(row["label"].casefold(), Counter())[row["group"].casefold()] += 1
         return labels
+
+    def _sync(self, names: list[str]) -> None:
+        """After a power cut, the index must list no file that is cut short."""
+        if len(names) > MOST_SYNCED_SINGLY:
+            os.sync()
+            return
+        for name in names:
+            with self._file(name).open("rb") as file:
+                os.fsync(file.fileno())
 
     def _enter(self, rows: dict[str, Row]) -> Tally:
         # Read anew, since an export is slow and an editor heeds no lock.
@@ -186,6 +198,18 @@ def _read_if_sound(path: Path) -> Sniff | None:
         with contextlib.suppress(InputError):  # training will tell of it
             return read_sniff(path, circuit)
     return None
+
+
+def _create(path: Path, content: bytes) -> None:
+    file = path.open("xb")
+    try:
+        with file:
+            file.write(content)
+    except OSError as error:
+        path.unlink(missing_ok=True)
+        problem = f"cannot be written ({error.strerror})"
+        raise InputError(path, "", problem, "Make room on the disk.") from error
+    _give_to_owner(path)
 
 
 def _give_to_owner(path: Path) -> None:

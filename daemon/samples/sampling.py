@@ -11,6 +11,7 @@ import msgspec
 from granaryd.daemon.clock import Clock
 from granaryd.daemon.commissioning.access import Direct
 from granaryd.daemon.commissioning.check_pumps import CHECK_OUTPUT
+from granaryd.daemon.config.load import load_config
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.control import Command, ask_daemon, converse, is_running
 from granaryd.daemon.errors import InputError, suggest
@@ -111,7 +112,11 @@ class Alone:
         self._cycle.queue_sample()
         while not self._cycle.is_recording(SAMPLE):
             self._step()
-        recorded = self._wire.do(Record(self._source.nose, SAMPLE, self._source.outputs))
+        source, path = self._source, self._config.path
+        # The wait may have been long, and a bin is taken off the nose before it is fumigated.
+        if Source.of(load_config(path, allow_unmapped=True), source.nose, source.bin) != source:
+            raise InputError(path, "", "changed while the sniff waited", "Run the command again.")
+        recorded = self._wire.do(Record(source.nose, SAMPLE, source.outputs))
         assert isinstance(recorded, Recorded)
         # A failed purge spoils no sniff that is already taken. The next step meets it again.
         self._switch(self._cycle.recorded().state)
