@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from granaryd.cli.train.regression import WORDS
+from granaryd.daemon.files.table import read_table
 from granaryd.daemon.grain.storage_factors import Intake, storage_factors
 from granaryd.daemon.quantities import TASKS
 from granaryd.training.regression.lab_set import GROUP_KEYS, Columns, read_lab_set
@@ -113,6 +114,13 @@ def test_a_few_rows_of_an_example_train_and_report(cli, tmp_path, task, every, w
     assert (words in report, "<b>" in report, "http" in report) == (True, False, False)
 
 
+@pytest.mark.parametrize("typed", ["3,861.5", "3.861,5", "3 861,5"])
+def test_a_formatted_spreadsheet_gives_the_plain_numbers(tmp_path, typed):
+    (path := tmp_path / "t.csv").write_text(f"Temp (°C);Moisture (%)\n{typed};14,5 %\n", "utf-8")
+    table = read_table(path, keys := ["temp_c", "moisture_pct"])
+    assert [table.numbers(key)[0] for key in keys] == [3861.5, 14.5]
+
+
 def test_predict_answers_each_row_or_says_why_not(cli, insect_model, tmp_path):
     (table := tmp_path / "new.csv").write_text(
         "Temp (C);days;sugar_pct;moisture_pct\n28;45;2;7,5\n45;45;2;7,5\n28;;2;7,5\n"
@@ -153,6 +161,7 @@ def test_training_repeats_from_its_seed_and_exports_the_method_named(cli, insect
         (lambda text: text.replace("sugar_pct", "sugar"), "no column sugar_pct. Add it"),
         (lambda text: text.replace("lot,", "sack,"), "no column lot. Add one"),
         (lambda text: text.replace("\nlot", "\nA,").replace("lot,", "lot,x,"), "too few groups: 1"),
+        (lambda text: text + "Mean,40,2,7.5,27,21", "line 32, lot: 'mean' is no sample"),
         (lambda text: text.replace("lot0,0,", "lot0,,"), "line 2, days: no number"),
         (lambda text: text.replace("lot0,0,", "lot0,-3,"), "line 2, days: -3 is impossible"),
     ],

@@ -16,10 +16,9 @@ from granaryd.daemon.files.log_columns import UTC_TIME_KEY, ColumnFinder
 from granaryd.daemon.files.log_spool import Entry, Spool
 from granaryd.daemon.files.log_times import DATE, DateOrder, date_orders, parse_time
 from granaryd.daemon.files.rows import Row, Sheet, TableFile, padded
-from granaryd.daemon.files.table import column_key, plain_text
+from granaryd.daemon.files.table import SUMMARY_WORDS, column_key, plain_text
 from granaryd.drivers.readings import Fault, Reading
 
-SUMMARY_WORDS = {"total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum"}
 # A last cell this many times smaller than the one above it has lost a digit.
 CUT_NUMBER_RATIO = 5
 

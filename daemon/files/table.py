@@ -17,11 +17,17 @@ from granaryd.daemon.files.rows import Form, TableFile, padded
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 # 1,234 and 1.234 are a thousand to some people, and nearly one to others.
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
+# With decimals after them, or with spaces between them, thousands are beyond doubt.
+CLEAR_THOUSANDS = re.compile(
+    r"[-+]?[1-9]\d{0,2}(?:([,.])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+"
+    r"|( )\d{3}(?: \d{3})*(?:[,.]\d+)?)"
+)
+SUMMARY_WORDS = {"total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum"}
 
 
 def column_key(heading: str) -> str:
     """What headings are compared by: "Depth (m)" and "depth_m" are one column."""
-    return "_".join(re.findall(r"[^\s_()\[\]-]+", heading.casefold()))
+    return "_".join(re.findall(r"[^\s_()\[\]°-]+", heading.casefold().replace("%", " pct")))
 
 
 def plain_text(cell: str) -> str:
@@ -75,10 +81,13 @@ class Table:
         text = plain_text(self.columns[key][row])
         if text.lower() in MISSING_MARKS:
             return math.nan
-        if doubt := doubt_about(text, decimal_mark):
+        number = text.removesuffix("%").rstrip() if key.endswith("_pct") else text
+        if grouped := CLEAR_THOUSANDS.fullmatch(number):
+            number = number.replace(grouped[1] or grouped[2], "")
+        elif doubt := doubt_about(number, decimal_mark):
             raise self.error(row, key, *doubt)
         try:
-            return float(text.replace(",", "."))
+            return float(number.replace(",", "."))
         except ValueError:
             cure = "Write a plain number, such as 1234.5, with no unit."
             raise self.error(row, key, f"{text!r} is not a number", cure) from None

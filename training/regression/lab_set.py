@@ -8,7 +8,7 @@ import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
 from granaryd.daemon.files.lab_table import is_simulated, quantity_column
-from granaryd.daemon.files.table import Table, column_key, read_table
+from granaryd.daemon.files.table import SUMMARY_WORDS, Table, column_key, read_table
 from granaryd.training.samples import Samples
 
 LEAST_ROWS = 20
@@ -43,6 +43,11 @@ def read_lab_set(path: Path, columns: Columns) -> LabSet:
         cure = f"Add {LEAST_ROWS - count} or more, from at least {LEAST_GROUPS} groups."
         raise InputError(path, "", f"too few rows with a {columns.target}: {count}", cure)
     table = table.only(is_measured.tolist())
+    group_key = _group_key(table, columns.groups)
+    names = [column_key(name) for name in table.texts(group_key)] if group_key else []
+    for row, name in enumerate(names):
+        if name.rstrip(":") in SUMMARY_WORDS:
+            raise table.error(row, group_key, f"{name!r} is no sample", "Delete the row.")
     inputs = np.column_stack([quantity_column(table, key) for key in columns.inputs])
     targets = quantity_column(table, columns.target)
     if not np.ptp(targets):
@@ -50,19 +55,20 @@ def read_lab_set(path: Path, columns: Columns) -> LabSet:
         raise InputError(path, f"column {columns.target}", "the same in every row", cure)
     if not np.ptp(inputs, axis=0).any():
         raise InputError(path, "", "no input varies", "Add samples from other conditions.")
-    key = _group_key(table, columns.groups)
     # With no groups, replicates must still stay together.
-    names = [column_key(name) for name in table.texts(key)] if key else inputs
-    samples = Samples(inputs, targets, np.unique(names, axis=0, return_inverse=True)[1].ravel())
+    groups = np.unique(names or inputs, axis=0, return_inverse=True)[1].ravel()
+    samples = Samples(inputs, targets, groups)
     if (count := samples.group_count) < LEAST_GROUPS:
         cure = f"Add rows from {LEAST_GROUPS - count} more, since the score holds out whole ones."
-        raise InputError(path, f"column {key}" if key else "", f"too few groups: {count}", cure)
+        raise InputError(
+            path, group_key and f"column {group_key}", f"too few groups: {count}", cure
+        )
     return LabSet(path, columns, samples, table.lines, unmeasured, is_simulated(table))
 
 
-def _group_key(table: Table, wanted: Sequence[str]) -> str | None:
+def _group_key(table: Table, wanted: Sequence[str]) -> str:
     if not wanted:
-        return None
+        return ""
     if key := next((each for each in wanted if each in table.columns), None):
         return key
     cure = (
