@@ -20,6 +20,7 @@ from granaryd.daemon.errors import InputError, suggest
 if TYPE_CHECKING:
     from granaryd.daemon.config.schema import Config
 
+NOT_LOADED = "The running daemon has not loaded it. Run `granaryd reload`, and read its log."
 NOT_RUN_YET = "The daemon makes no forecasts yet, so only `granaryd predict` runs it."
 
 
@@ -46,7 +47,7 @@ def install(model_path: Path, config_path: Path, nose: str | None) -> None:
     slot = slot_for(new, model_path, config, nose)
     Shelf(config.state_dir).install(slot, new.content)
     click.echo(f"Installed {new.name} as {slot}. `granaryd model undo {slot}` takes that back.")
-    _tell_daemon(config, slot)
+    _put_to_use(config, slot)
 
 
 @model.command()
@@ -59,21 +60,16 @@ def undo(slot: str | None, config_path: Path) -> None:
     """
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.model_shelf import Shelf
-    from granaryd.daemon.site_models import inspect_slot
 
     config = load_config(config_path)
     shelf, slot = Shelf(config.state_dir), _installed(config, slot)
     click.echo(f"Took back {slot}. It is kept as {shelf.undo(slot)}.")
-    if slot not in shelf.slots():
+    if slot in shelf.slots():
+        click.echo("The model before it is back.")
+        _put_to_use(config, slot)
+    else:
         click.echo("None was installed before it, so none is now.")
-        _ask_to_reload(config)
-        return
-    earlier, why = inspect_slot(config, slot)
-    if why or not earlier:
-        _ask_to_reload(config)
-        raise click.ClickException(f"The model before it is back, but cannot be used. {why}")
-    click.echo(f"{earlier.name} is back.")
-    _tell_daemon(config, slot)
+        _running_models(config, reload=True)
 
 
 @model.command("list")
@@ -160,7 +156,7 @@ def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -
     elif running.get(nose) == listed.name:
         state = "in use"
     else:
-        state, why = "not loaded", "The running daemon has not loaded it. Run `granaryd reload`."
+        state, why = "not loaded", NOT_LOADED
     return {
         "name": slot,
         "model": listed and listed.name,
@@ -171,34 +167,21 @@ def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -
     }
 
 
-def _running_models(config: "Config") -> dict[str, str | None] | None:
-    from granaryd.daemon.control import NotRunningError, Status, ask_daemon
+def _running_models(config: "Config", *, reload: bool = False) -> dict[str, str | None] | None:
+    """The name of the model that each nose runs, or None with no daemon."""
+    from granaryd.daemon.control import NotRunningError, ReloadModels, Status, ask_daemon
 
     try:
+        if reload:
+            ask_daemon(config.state_dir, ReloadModels())
         return dict(ask_daemon(config.state_dir, Status())["models"])
     except NotRunningError:
         return None
 
 
-def _ask_to_reload(config: "Config") -> dict[str, str | None] | None:
-    """Why each nose has no model, or None with no daemon."""
-    from granaryd.daemon.control import NotRunningError, ReloadModels, ask_daemon
-
-    try:
-        return dict(ask_daemon(config.state_dir, ReloadModels()))
-    except NotRunningError:
-        return None
-
-
-def _tell_daemon(config: "Config", slot: str) -> None:
-    from granaryd.daemon.site_models import nose_of
-
-    if (nose := nose_of(slot)) is None:
-        click.echo(NOT_RUN_YET)
-    elif (refusals := _ask_to_reload(config)) is None:
-        click.echo("The daemon will use it when it starts.")
-    elif why := refusals.get(nose, "It has no such nose."):
-        cure = "Reload it if its config has changed."
-        raise click.ClickException(f"The running daemon cannot use it. {cure} {why}")
-    else:
-        click.echo("The daemon uses it from the next sniff.")
+def _put_to_use(config: "Config", slot: str) -> None:
+    entry = _entry(config, slot, _running_models(config, reload=True))
+    if entry["state"] not in ("ready", "in use"):
+        raise click.ClickException(f"It cannot be used. {entry['why']}")
+    when = "from the next sniff" if entry["state"] == "in use" else "once it starts"
+    click.echo(entry["why"] or f"The daemon uses {entry['model']} {when}.")

@@ -105,6 +105,11 @@ class Monitor:
         for name, assessor in self._assessors.items():
             assessor.model = models[name]
 
+    def model_names(self) -> dict[str, str | None]:
+        """By nose."""
+        models = {name: assessor.model for name, assessor in self._assessors.items()}
+        return {k: None if isinstance(each, str) else each.model.name for k, each in models.items()}
+
     def sweep(self, swept: Swept, now: Moment) -> Update:
         name, update = swept.bin, Update()
         layout, limit_c = self._config.layouts[name], self._config.bins[name].limit_c

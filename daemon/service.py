@@ -232,9 +232,8 @@ class Service:
                 self._apply(update)
                 answer.set_result(alert)
             case control.ReloadModels():
-                self._monitor.use_models(models := load_models(self._config))
-                refusals = {nose: why for nose, why in models.items() if isinstance(why, str)}
-                answer.set_result(dict.fromkeys(models) | refusals)
+                self._monitor.use_models(load_models(self._config))
+                answer.set_result(None)
             case protocol.Inspect():
                 self._inspections[number := next(self._inspection_numbers)] = answer
                 self._wire.send(replace(command, number=number))
@@ -251,6 +250,7 @@ class Service:
             "health": self._health.payload(now),
             "bins": self._monitor.states(),
             "noses": self._schedule.describe_noses(now.monotonic_s),
+            "models": self._monitor.model_names(),
             "siren": self._schedule.siren and asdict(self._schedule.siren),
             "alerts": self._monitor.open_alerts(),
         }

@@ -22,7 +22,9 @@ def lock_state_dir(config: Config) -> Iterator[int]:
             wire_lock = _open_lock(config.state_dir / "wire.lock", files)
             fcntl.flock(daemon_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            problem = f"another daemon, `map` or `check` is using {config.state_dir}"
+            problem = (
+                f"another daemon, `map`, `check` or `sniff record` is using {config.state_dir}"
+            )
             raise InputError(config.path, "state_dir", problem, "Stop it first.") from None
         except OSError as error:
             problem = f"cannot write in {config.state_dir} ({error.strerror})"

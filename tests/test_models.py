@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import ANY
 
+import onnx
 import pytest
 
 from granaryd.daemon.config.load import load_config
@@ -59,6 +61,85 @@ def test_a_damaged_model_gives_a_reason_not_a_crash(cli, toy, paper_site):
     installed.write_bytes(installed.read_bytes()[:500])
     assert "damaged" in load_models(load_config(paper_site.write()))["main"]
     assert cli("predict", installed, toy.index).status == 2
+
+
+def listed(cli, config):
+    entries = map(json.loads, cli("model", "list", "--config", config, "--json").out.splitlines())
+    return {each["name"]: (each["model"], each["state"]) for each in entries}
+
+
+def altered(source, target, **changes):
+    """The same graph under other metadata."""
+    model = onnx.load(source)
+    (metadata,) = model.metadata_props
+    metadata.value = json.dumps(json.loads(metadata.value) | changes)
+    onnx.save(model, target)
+    return target
+
+
+def test_a_running_daemon_takes_an_install_and_its_undoing(cli, toy, site, broker):
+    site.nose("main", toy.channels, {"north": smell(toy.sound)})
+    config, heard = site.write(), broker.subscribe()
+    paths = toy.model, altered(toy.model, site.folder / "second.onnx", crop="paddy")
+    first, second = (
+        json.loads(cli("model", "show", each, "--json").out)["model"] for each in paths
+    )
+    site.run()
+    heard.wait("north/state")
+    assert listed(cli, config) == {"mould-main": (None, "missing")}
+    for path in (*paths, paths[1]):
+        assert cli("model", "install", path, "--config", config).status == 0
+    assert listed(cli, config) == {"mould-main": (second, "in use")}
+    assert "paddy" in cli("model", "show", "mould-main", "--config", config).out
+    assert cli("model", "undo", "--config", config).status == 0
+    assert heard.wait_more("north/prediction/mould", 2)["model"] == first
+    (site.folder / "state/models/mould-main.onnx").write_bytes(paths[1].read_bytes())
+    assert listed(cli, config) == {"mould-main": (second, "not loaded")}
+    assert cli("model", "undo", "mould-main", "--config", config).status == 0
+    assert heard.wait_more("north/prediction/mould", 2)["value"] is None
+    assert cli("model", "undo", "--config", config).status == 2
+    assert len(list(site.folder.glob("state/models/undone/mould-main/*.onnx"))) == 2
+
+
+NO_SKILL = {
+    "rmse": 9.5,
+    "mae": 8,
+    "r2": 0,
+    "guessing_rmse": 10,
+    "rows": 30,
+    "groups": 6,
+    "folds": 5,
+}
+
+
+@pytest.mark.parametrize(
+    ("changes", "words"),
+    [
+        ({"crop": "maize"}, "knows maize, and the bins hold cocoa"),
+        ({"basis": "simulated"}, "only simulated"),
+        ({"score": NO_SKILL}, "no better than guessing"),
+        ({"task": "phytosterol"}, "the daemon knows no sugar_pct, moisture_pct, insects_per_kg"),
+    ],
+)
+def test_a_regression_that_does_not_fit_is_refused_and_the_last_one_stays(
+    cli, insect_model, paper_site, changes, words
+):
+    paper_site.bin("north", "cables", {"a": 20}, default_crop="cocoa")
+    config = paper_site.write()
+    assert cli("model", "install", insect_model, "--config", config).status == 0
+    before = listed(cli, config)
+    wrong = altered(insect_model, paper_site.folder / "wrong.onnx", **changes)
+    status, _, error = cli("model", "install", wrong, "--config", config)
+    assert (status, words in error) == (2, True), error
+    assert listed(cli, config) == before == {"insects-cocoa": (ANY, "ready")}
+
+
+def test_a_mould_model_of_another_crop_is_refused(cli, toy, paper_site):
+    paper_site.nose("main", toy.channels, {"north": None})
+    paper_site.sections["bin.north"]["default_crop"] = "wheat"
+    oats = altered(toy.model, paper_site.folder / "oats.onnx", crop="oats")
+    status, _, error = cli("model", "install", oats, "--config", paper_site.write())
+    assert (status, "knows oats, and bin north holds wheat" in error) == (2, True)
 
 
 def test_telemetry_is_off_before_onnxruntime_loads():

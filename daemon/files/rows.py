@@ -19,6 +19,10 @@ Row = tuple[int, list[str]]  # its line and its cells
 Rows = Iterator[Row]
 
 
+class NoRowsError(InputError):
+    pass
+
+
 class Form(NamedTuple):
     delimiter: str = ""
     sheet: str = ""
@@ -64,7 +68,7 @@ class TableFile:
                 yield line, row[:width]
         if is_empty:
             place = f"line {header_line}"
-            raise InputError(self.path, place, "no rows under the header", "Add the rows.")
+            raise NoRowsError(self.path, place, "no rows under the header", "Add the rows.")
 
     def _open(self) -> BinaryIO:
         return self.path.open("rb") if self._content is None else io.BytesIO(self._content)

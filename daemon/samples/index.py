@@ -4,8 +4,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.rows import TableFile
+from granaryd.daemon.files.rows import NoRowsError, TableFile
 from granaryd.daemon.files.table import Table, column_key, read_table
 from granaryd.daemon.files.table_edit import check_editable, edit_table
 
@@ -22,9 +21,7 @@ class Index:
         self._header_line = sheet.header_line
         try:
             self._table = read_table(path, REQUIRED)
-        except InputError as error:
-            if "no rows under the header" not in str(error):
-                raise
+        except NoRowsError:
             self._table = Table(path, {}, [], list(map(column_key, sheet.headings)), sheet.form)
         check_editable(self._table)
 
