@@ -7,11 +7,14 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from cables import hang_cables
 
+from granaryd.daemon.wire.protocol import Phase, Recorded
 from granaryd.sim.gas import GRAIN_RESPONSE, MOULD_RESPONSE, SENSORS
 from rig.programs import Mosquitto, eventually, granaryd
-from rig.site import Site, write_training_set
+from rig.site import Site, smell, write_training_set
+from rig.timeline import Timeline
 
 SMELLS = {"sound": GRAIN_RESPONSE, "spoiled": GRAIN_RESPONSE + MOULD_RESPONSE}
 BACKLOG_BINS = 100
@@ -27,13 +30,27 @@ def timed(name, *arguments, runs=3):
     print(f"{name}: {statistics.median(times_s):.2f} s", flush=True)
 
 
-def models(folder):
-    for count in (50, 500):
-        index = write_training_set(folder, SENSORS, SMELLS, count // 2, baseline_s=10, sample_s=40)
-        timed(f"train mould, {count} sniffs", "train", "mould", index, "--out", folder / "m.onnx")
+def predict(folder):
+    index = write_training_set(folder, SENSORS, SMELLS, 250, baseline_s=10, sample_s=40)
+    granaryd("train", "mould", index, "--out", folder / "m.onnx", check=True)
     files = sorted(folder.glob("s*.csv"))
     for count in (1, 500):
         timed(f"predict, {count} sniffs", "predict", folder / "m.onnx", *files[:count])
+
+
+def stored_sniffs(site, _broker, count):
+    site.nose("main", SENSORS, {"north": None}, baseline_s=10, sample_s=40)
+    line, kohm, phases = Timeline(site, step_s=3600), smell(GRAIN_RESPONSE), []
+    for times_s in (np.arange(200) / 20, np.arange(200, 1000) / 20):
+        volts = 50 / (10 + np.array([kohm(each - 10) for each in times_s]))
+        phases.append(Phase(times_s.tobytes(), volts.tobytes(), len(times_s), 0, 0.0))
+    for _ in range(count):
+        line.record(Recorded("main", "north", tuple(phases)))
+    line.store.close()
+    options = "--bin", "north", "--config", site.write()
+    timed(f"sniff list, {count} sniffs", "sniff", "list", *options)
+    names = site.folder / "set", "--label", "sound", "--group", "lot"
+    timed(f"sniff label, {count} sniffs", "sniff", "label", *names, *options, runs=1)
 
 
 def first_sweep(site, broker, sensors):
@@ -84,7 +101,9 @@ def with_site(job, *arguments):
 if __name__ == "__main__":
     timed("--help", "--help")
     with tempfile.TemporaryDirectory() as folder:
-        models(Path(folder))
+        predict(Path(folder))
+    with_site(stored_sniffs, 100)
+    with_site(stored_sniffs, 5000)
     with_site(first_sweep, 8)
     with_site(first_sweep, 416)
     with_site(commissioning, 2, 4)

@@ -6,13 +6,13 @@ compares our kernel solver with SimpleMKL.
 """
 
 import argparse
-import os
 import tempfile
 import time
 import timeit
 from pathlib import Path
 
 import numpy as np
+from usage import usage_of
 
 from granaryd.daemon.estimates import estimate
 from granaryd.daemon.files.model_file import read_model
@@ -27,7 +27,6 @@ from granaryd.training.regression.lab_set import Columns, read_lab_set
 from granaryd.training.regression.svr import EPSILON
 from granaryd.training.regression.svr_solver import solve_svr
 from rig.lab import lab_set, sterol_samples, train
-from rig.programs import GRANARYD
 from rig.simple_mkl import simple_mkl
 
 SEEDS = range(100, 120)
@@ -47,30 +46,22 @@ def simulated(task, folder, seed, times=1):
     return read_lab_set(path, Columns(TASKS[task].inputs, TASKS[task].target, [TASKS[task].group]))
 
 
-def timed(*arguments):
-    quiet = [(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_WRONLY, 0) for each in (1, 2)]
-    start_s, words = time.monotonic(), list(map(str, (GRANARYD, *arguments)))
-    _, status, usage = os.wait4(os.posix_spawn(words[0], words, os.environ, file_actions=quiet), 0)
-    assert status == 0, words
-    return f"{time.monotonic() - start_s:.1f} s and {usage.ru_maxrss / 1024:.0f} MB"
-
-
 def cost(folder):
     for task in TASKS:
         for times in (1, 10):
             lab, out = simulated(task, folder, SEEDS[0], times), folder / "m.onnx"
-            training = timed("train", task, lab.path, "--out", out)
+            training = usage_of("train", task, lab.path, "--out", out)
             model, row = read_model(out), lab.samples.inputs[:1]
             answer_ms = timeit.timeit(lambda m=model, r=row: list(estimate(m, r)), number=1000)
             print(
                 f"{task}, {len(lab.samples)} rows: trains in {training}; {model.card.method}, "
                 f"{len(model.content) / 1000:.0f} kB, {answer_ms:.2f} ms an answer; predict on "
-                f"all rows {timed('predict', out, lab.path, '--json')}",
+                f"all rows {usage_of('predict', out, lab.path, '--json')}",
                 flush=True,
             )
             if task == "ffa":
                 factors = folder / f"factors-{times}.csv"
-                print(f"  factors: {timed('factors', folder / 'samples.csv', '--out', factors)}")
+                print(f"  factors: {usage_of('factors', folder / 'samples.csv', '--out', factors)}")
 
 
 def surface(_folder):

@@ -22,6 +22,7 @@ STEPS_A_K = 16  # a DS18B20's
 
 def write_files(folder, sensors, years):
     import numpy as np
+from usage import usage_of
 
     from granaryd.sim.years.year import DAY_S, Plan, simulate
 
@@ -49,24 +50,13 @@ def write_files(folder, sensors, years):
                 print(f"{time}Z", cells.replace("nan", ""), sep=",", file=log)
 
 
-def measure(folder, *options):
-    files = folder / "log.csv.gz", "--layout", folder / "layout.csv"
-    command = [GRANARYD, "replay", *files, "--crop", "paddy", *options]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def run(case):
     sensors, years = CASES[case]
     with tempfile.TemporaryDirectory() as name:
-        # A child's peak memory starts from its parent's, so this process stays small.
-        writer = multiprocessing.Process(target=write_files, args=(Path(name), sensors, years))
-        writer.start()
-        writer.join()
+        write_files(folder := Path(name), sensors, years)
+        files = folder / "log.csv.gz", "--layout", folder / "layout.csv"
         for output, options in (("report", ()), ("--json", ("--json",))):
-            cpu_s, peak_mb = measure(Path(name), *options)
+            _, cpu_s, peak_mb = usage_of("replay", *files, "--crop", "paddy", *options)
             size = f"{sensors} sensors, {years * 365} days"
             print(f"{case}, {size}, {output}: {cpu_s:.1f} s of CPU, {peak_mb:.0f} MB", flush=True)
 
