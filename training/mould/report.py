@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FormatStrFormatter, NullFormatter
 from sklearn.decomposition import PCA
 
 from granaryd.daemon.mould import UNFAMILIAR
@@ -103,7 +102,7 @@ def _components(axes: Axes, trained: Trained) -> None:
 
 def _spreads(axes: Axes, trained: Trained) -> None:
     details = trained.fit.details
-    axes.semilogx(details["spreads"], details["losses"], marker=".")
+    axes.semilogx(details["spreads"], details["losses"], base=2, marker=".")
     axes.axvline(float(trained.fit.settings["spread"]), color="grey", linestyle="--")
-    axes.xaxis.set(major_formatter=FormatStrFormatter("%g"), minor_formatter=NullFormatter())
+    axes.xaxis.set_major_formatter("{x:.2g}")
     axes.set(xlabel="Spread", ylabel="Brier score")
