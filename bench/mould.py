@@ -4,11 +4,7 @@ Simulated noses with seeds under 100 were used to choose the defaults.
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 import timeit
 from collections import defaultdict
 from dataclasses import replace
@@ -17,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from mould_noses import KINDS, Nose, random_nose
+from usage import usage_of
 
 from granaryd.cli.common import print_table
 from granaryd.daemon.files.sniff_file import read_sniff
@@ -163,22 +160,14 @@ def speed():
     for size in SIZES:
         with tempfile.TemporaryDirectory() as folder:
             sniff, count = _write_sniffs(Path(folder), Nose("mixed", *size, rate_hz=20))
-            command = [Path(sys.executable).with_name("granaryd"), "train", "mould", "index.csv"]
-            start_s = time.monotonic()
-            with subprocess.Popen(
-                [*command, "--out", "m.onnx", "--spoiled", "1"],
-                cwd=folder,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            ) as child:
-                usage = os.wait4(child.pid, 0)[2]
-            wall_s = time.monotonic() - start_s
-            classifier = Classifier.load(Path(folder, "m.onnx"))
+            out = Path(folder, "m.onnx")
+            usage = usage_of(
+                "train", "mould", Path(folder, "index.csv"), "--out", out, "--spoiled=1"
+            )
+            classifier = Classifier.load(out)
         judge = partial(classifier.judge, sniff.channels, sniff_features(sniff), [])
         cells = (
-            wall_s,
-            usage.ru_utime + usage.ru_stime,
-            usage.ru_maxrss / 1024,
+            *usage,
             len(classifier.model.content) / 1e6,
             np.median(timeit.repeat(judge, number=1, repeat=500)) * 1000,
             100 * classifier.card.score.accuracy,

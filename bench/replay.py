@@ -5,13 +5,13 @@ The larger cases repeat its cables side by side and its year end to end, each wi
 
 import argparse
 import gzip
-import multiprocessing
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
-from rig.programs import GRANARYD
+import numpy as np
+from usage import usage_of
+
+from granaryd.sim.years.year import DAY_S, Plan, simulate
 
 SENSORS = 416
 CASES = {"base": (SENSORS, 1), "wide": (10 * SENSORS, 1), "long": (SENSORS, 10)}
@@ -21,11 +21,6 @@ STEPS_A_K = 16  # a DS18B20's
 
 
 def write_files(folder, sensors, years):
-    import numpy as np
-from usage import usage_of
-
-    from granaryd.sim.years.year import DAY_S, Plan, simulate
-
     year = simulate(SEED, Plan("flat", ("sudden", "slow"), "temperate", sweep_every_s=3600))
     copy, original = np.divmod(np.arange(sensors), len(year.names))
     names = [f"{each}/{year.names[n]}" for each, n in zip(copy, original, strict=True)]

@@ -75,6 +75,7 @@ def _judge_sniff(
             raise InputError(path, "header", *misfit)
         verdict = Verdict(why=f"{misfit[0].capitalize()}. {misfit[1]}")
     else:
+        sniff = sniff.select(classifier.card.channels)
         features = sniff_features(sniff)
         verdict = classifier.judge(sniff.channels, features, find_problems(sniff, features))
     if as_json:

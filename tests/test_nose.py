@@ -89,7 +89,7 @@ def test_a_steady_baseline_may_still_hold_the_last_smell(share_left, is_bad):
     for curve in (second.baseline, second.sample):
         curve.kohm[:] *= np.exp(-share_left * np.array([1.0, 0.5, -0.4]))
     precedent = Precedent.of(first, sniff_features(first))
-    assert problems_of(second, precedent) == [("spoilt_baseline", None)] * is_bad
+    assert problems_of(second, precedent) == [("residue", None)] * is_bad
 
 
 def test_no_smell_at_all_means_a_dead_pump_not_sound_grain():

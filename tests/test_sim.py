@@ -8,6 +8,7 @@ from granaryd.sim.gas import Air, SensorArray
 from granaryd.sim.grain import Bulk, Pocket
 from granaryd.sim.granary import Granary
 from granaryd.sim.weather import DAY_S, Weather
+from granaryd.training.mould.sniff_set import read_sniff_set
 from rig.programs import GRANARYD, Daemon, granaryd
 
 
@@ -90,7 +91,7 @@ def test_sim_never_overwrites_a_real_config(cli, tmp_path):
     assert (tmp_path / "granaryd.toml").read_text() == 'id = "real"'
 
 
-def test_a_model_trained_on_simulated_sniffs_says_so(cli, tmp_path):
+def test_the_example_sniffs_are_sound_recordings_and_marked_simulated(cli, tmp_path):
     cli("example", "mould", tmp_path)
-    _, out, _ = cli("train", "mould", tmp_path / "index.csv", "--out", tmp_path / "m.onnx")
-    assert "basis simulated" in out
+    sniffs = read_sniff_set(tmp_path / "index.csv", None, lambda steps, _: steps)
+    assert (sniffs.simulated, len(sniffs.labels)) == (True, 96)

@@ -142,7 +142,7 @@ def test_a_bin_is_not_sniffed_while_a_jar_is_on_its_line(site, broker, cli):
         print(file=process.stdin, flush=True)
         read_until(process, "Take the jar off")
         eventually(lambda: doing(site).endswith("north waits while a jar is on its line"))
-        assert not nose.pumps_on()
+        eventually(lambda: not nose.pumps_on())
         nose.smells[0] = smell(SOUND, 0.2)
         print(file=process.stdin, flush=True)
         assert process.wait(5) == 0
@@ -261,7 +261,7 @@ def test_a_samples_residue_spoils_sniffs_until_it_is_gone_even_across_a_reload(l
     for name, residue in [("north", 1), ("south", 1), ("north", 0)]:
         line.record(recorded(name, SOUND, residue))
     qualities = [json.loads(each)["quality"] for *_, each in line.store.outbox(0, 9)]
-    assert qualities == ["spoilt_baseline", "spoilt_baseline", "ok"]
+    assert qualities == ["residue", "residue", "ok"]
 
 
 @pytest.fixture

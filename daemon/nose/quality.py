@@ -29,6 +29,7 @@ ADVICE = {
     "flat": "never changed. Check the ADC and the wiring",
     "missed_samples": "Too many samples are missing. Check the ADC's bus and its baud rate",
     "spoilt_baseline": "The sensors had not recovered. Purge for longer, or check the purge pump",
+    "residue": "The sensors still hold the last smell. Purge for longer, or check the purge pump",
     "no_response": "No sensor responded. Check the pumps, valves and tubes",
 }
 
@@ -62,10 +63,12 @@ def find_problems(
     if _has_missed(sniff.baseline, sniff) or _has_missed(sniff.sample, sniff):
         kinds.append("missed_samples")
     elif not problems:
-        if _is_drifting(sniff, features) or (precedent and _has_residue(sniff, precedent)):
+        if precedent and _has_residue(sniff, precedent):
+            kinds.append("residue")
+        elif _is_drifting(sniff, features):
             kinds.append("spoilt_baseline")
         # A dead pump draws no smell, which must not pass for sound grain.
-        elif np.abs(features[:, STABLE]).max() < LEAST_RESPONSE:
+        if np.abs(features[:, STABLE]).max() < LEAST_RESPONSE:
             kinds.append("no_response")
     return problems + [Problem(kind, f"{ADVICE[kind]}.") for kind in kinds]
 

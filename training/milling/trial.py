@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.lab_table import is_simulated
 from granaryd.daemon.files.table import MISSING_MARKS, Table, column_key, plain_text, read_table
 from granaryd.daemon.milling import properties
 from granaryd.daemon.nose.sniff import Floats
@@ -99,9 +100,8 @@ def read_trial(path: Path, ignore: Sequence[str] = ()) -> Trial:
     if dom_pct[0] > 0:
         notes.append("There is no brown rice (dom_pct 0), so every group is taken as a break.")
     runs, derived = _read_runs(table, ignored), [name for name in derivable if name in values]
-    return Trial(
-        path, dom_pct, time_s, levels, runs, values, derived, ignored, _basis(table), notes
-    )
+    basis: Basis = "simulated" if is_simulated(table) else "site"
+    return Trial(path, dom_pct, time_s, levels, runs, values, derived, ignored, basis, notes)
 
 
 def _read_levels(table: Table) -> tuple[Floats, Indices]:
@@ -161,12 +161,3 @@ def _read_runs(table: Table, ignored: list[str]) -> Indices | None:
         if key not in ignored and any(table.texts(key, required=False)):
             return np.unique([each.casefold() for each in table.texts(key)], return_inverse=True)[1]
     return None
-
-
-def _basis(table: Table) -> Basis:
-    cells = [cell.lower() for cell in table.texts("basis", required=False)]
-    for row, cell in enumerate(cells):
-        if cell not in ("", "site", "simulated"):
-            cure = suggest(cell, ["site", "simulated"])
-            raise table.error(row, "basis", f"{cell!r} is unknown", cure)
-    return "simulated" if "simulated" in cells else "site"

@@ -18,26 +18,11 @@ MARKERS = "os^Dv"
 def mould_report(trained: Trained, sniffs: SniffSet) -> bytes:
     card = trained.card
     report = Report(f"Mould model from {sniffs.index.name}")
-    if sniffs.simulated:
-        report.text("These sniffs are simulated. The model says nothing about real grain.")
-    if not card.beats_guessing:
-        report.text("This model is no better than guessing, and cannot be installed.")
-    report.table([], card.facts().items())
-
-    report.heading("Methods")
+    report.introduce(trained.card, trained.method_figures())
     report.text(
         "Each sniff was judged by a model that never saw its group, and unfamiliar counts as "
         "wrong. Balanced accuracy, Brier score and calibration error weigh every label alike. "
-        "Unless a method is named, lda-pnn is exported, or a rival whose Brier score is clearly "
-        "lower. The held-out score above is then that of choosing afresh inside each fold."
-    )
-    figures = trained.method_figures()
-    report.table(
-        [heading.replace("_", " ").capitalize() for heading in figures[0]],
-        (
-            [f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in each.values()]
-            for each in figures
-        ),
+        "A rival is exported only if its Brier score is clearly lower than that of lda-pnn."
     )
 
     report.heading("Held-out verdicts")

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.lab_table import is_simulated
 from granaryd.daemon.files.sniff_file import Circuit, read_sniff
 from granaryd.daemon.files.table import read_table
 from granaryd.daemon.mould import UNFAMILIAR, explain, is_same_sample_time
@@ -17,7 +18,6 @@ from granaryd.daemon.nose.quality import Problem, find_problems
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.comparison import Progress
 
-BASES = ("site", "simulated")
 # A fault in this many sniffs is a trait of the nose, and leaving them out would gut the set.
 TRAIT_SHARE = 0.2
 LEAST_TRAIT_SNIFFS = 5
@@ -62,7 +62,7 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
     table = read_table(index, ("file", "label", "group"))
     paths = [index.parent / name.replace("\\", "/") for name in table.texts("file")]
     labels, groups = _one_spelling(table.texts("label")), _one_spelling(table.texts("group"))
-    bases = [basis.lower() or "site" for basis in table.texts("basis", required=False)]
+    simulated = is_simulated(table)
     first_rows: dict[Path, int] = {}
     for row, path in enumerate(paths):
         if not path.is_file():
@@ -73,8 +73,6 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
             raise table.error(row, "file", problem, "List each sniff once.")
         if labels[row].casefold() == UNFAMILIAR:
             raise table.error(row, "label", f"{UNFAMILIAR!r} is reserved", "Use another label.")
-        if bases[row] not in BASES:
-            raise table.error(row, "basis", f"unknown {bases[row]!r}", suggest(bases[row], BASES))
 
     channels = read_sniff(paths[0], circuit).channels
     reads = _read_all(paths, circuit, channels, (), progress)
@@ -110,7 +108,7 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
         np.array(list(features.values())),
         [labels[row] for row in features],
         [groups[row] for row in features],
-        "simulated" in bases,
+        simulated,
         left_out,
         dropped,
         tolerated,
