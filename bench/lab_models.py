@@ -1,8 +1,8 @@
 """The regressions on simulated tables: their cost, and their errors where the truth is known.
 
 `cost` times the commands at the papers' sizes and at ten times those. `surface` has the networks
-recover the published phytosterol surface. `lots` tries the intervals on new lots. `optimum`
-compares our kernel solver with SimpleMKL.
+recover the published phytosterol surface. `lots` tries the intervals on new lots, and `noise`
+the test against guessing. `optimum` compares our kernel solver with SimpleMKL.
 """
 
 import argparse
@@ -93,6 +93,18 @@ def lots(folder):
         )
 
 
+def noise(_folder):
+    """Insect tables whose counts have nothing to do with their inputs."""
+    for lots, rows, lot_share in ((3, 8, 0.9), (5, 6, 0.9), (10, 4, 0.9), (24, 1, 0), (6, 5, 0)):
+        passed, groups = 0, np.arange(lots * rows) // rows
+        for random in map(np.random.default_rng, range(100, 140)):
+            inputs = np.column_stack([random.random(len(groups)), random.random((lots, 3))[groups]])
+            counts = random.normal(10, lot_share**0.5, lots)[groups]
+            counts += random.normal(0, (1 - lot_share) ** 0.5, len(groups))
+            passed += train(lab_set(inputs, counts, groups), "insects").card.beats_guessing
+        print(f"{lots} lots of {rows}, {lot_share:.0%} shared: {passed} of 40 beat guessing")
+
+
 def optimum(folder):
     samples = simulated("ffa", folder, SEEDS[0]).samples
     points, targets = (
@@ -114,7 +126,7 @@ def optimum(folder):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (cost, surface, lots, optimum)}
+    parts = {each.__name__: each for each in (cost, surface, lots, noise, optimum)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     for name in parser.parse_args().parts:

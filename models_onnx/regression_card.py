@@ -6,9 +6,6 @@ import msgspec
 
 from granaryd.models_onnx.card import Card, Shapes
 
-# On a table of pure noise, chance alone often brings the error a few percent under guessing's.
-MOST_SHARE_OF_GUESSING = 0.9
-
 
 class Input(msgspec.Struct, frozen=True):
     """The model answers from `low` to `high`."""
@@ -26,6 +23,7 @@ class RegressionScore(msgspec.Struct, frozen=True):
     mae: float
     r2: float
     guessing_rmse: float
+    rmse_to_beat: float  # luck alone seldom comes under it
     rows: int
     groups: int
     folds: int
@@ -57,11 +55,11 @@ class RegressionCard(Card, frozen=True, kw_only=True):
         return (
             f"RMSE {score.rmse:.3g} on {score.rows} rows from {score.groups} groups; "
             f"guessing gives {score.guessing_rmse:.3g}"
-        )
+        ) + ("" if self.beats_guessing else f", and luck may give {score.rmse_to_beat:.3g}")
 
     @property
     def beats_guessing(self) -> bool:
-        return self.score.rmse < MOST_SHARE_OF_GUESSING * self.score.guessing_rmse
+        return self.score.rmse < self.score.rmse_to_beat
 
     def facts(self) -> dict[str, str]:
         ranges = {

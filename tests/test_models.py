@@ -13,6 +13,7 @@ from granaryd.daemon.config.load import load_config
 from granaryd.daemon.site_models import load_models
 from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL
 from granaryd.sim.gas import SENSORS
+from rig.lab import insect_text
 from rig.site import smell, write_sniff
 
 
@@ -101,15 +102,17 @@ def test_a_running_daemon_takes_an_install_and_its_undoing(cli, toy, site, broke
     assert len(list(site.folder.glob("state/models/undone/mould-main/*.onnx"))) == 2
 
 
-NO_SKILL = {
-    "rmse": 9.5,
-    "mae": 8,
-    "r2": 0,
-    "guessing_rmse": 10,
-    "rows": 30,
-    "groups": 6,
-    "folds": 5,
-}
+def test_lots_that_differ_only_by_chance_give_no_model_to_install(cli, paper_site):
+    """Here the warmer lots happen to have more insects, which a plane would take for a law."""
+    counts = (29, 50, 42, 38, 33, 36)
+    (table := paper_site.folder / "t.csv").write_text(insect_text(lambda lot, *_: counts[lot]))
+    out = paper_site.folder / "m.onnx"
+    _, text, error = cli("train", "insects", table, "--out", out, "--method", "mlr", "--json")
+    score = json.loads(text)["score"]
+    assert (score["rmse"] < 0.9 * score["guessing_rmse"], "no better" in error) == (True, True)
+    paper_site.bin("north", "cables", {"a": 20}, default_crop="cocoa")
+    status, _, error = cli("model", "install", out, "--config", paper_site.write())
+    assert (status, "no better than guessing" in error) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -117,7 +120,6 @@ NO_SKILL = {
     [
         ({"crop": "maize"}, "knows maize, and the bins hold cocoa"),
         ({"basis": "simulated"}, "only simulated"),
-        ({"score": NO_SKILL}, "no better than guessing"),
         ({"task": "phytosterol"}, "the daemon knows no sugar_pct, moisture_pct, insects_per_kg"),
     ],
 )

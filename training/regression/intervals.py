@@ -37,13 +37,14 @@ def fit_margin(predicted: Floats, measured: Floats, groups: Indices) -> Margin:
     shape = Margin(least + base, growth, start)
     scores = errors / shape.at(predicted)
     tail = (1 + COVERAGE) / 2
-    caution = stats.t.ppf(tail, _freedom(scores, groups)) / stats.norm.ppf(tail)
+    # Few lots leave the size of the errors itself in doubt.
+    caution = stats.t.ppf(tail, independent_rows(scores, groups)) / stats.norm.ppf(tail)
     factor = float(np.quantile(abs(scores), COVERAGE) * caution)
     return Margin(factor * shape.base, factor * shape.growth, start)
 
 
-def _freedom(errors: Floats, groups: Indices) -> float:
-    """Where a lot's rows all err alike, they are worth one row: few lots must widen the bounds."""
+def independent_rows(errors: Floats, groups: Indices) -> float:
+    """Where a lot's rows all err alike, they are worth one row."""
     _, own, counts = np.unique(groups, return_inverse=True, return_counts=True)
     pairs = (counts * (counts - 1)).sum()
     shared = (np.bincount(own, errors) ** 2).sum() - errors @ errors

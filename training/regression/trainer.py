@@ -19,6 +19,7 @@ from granaryd.training.comparison import Fit, Method, Progress, compare
 from granaryd.training.formulas import Scale, nearest_distance, reach
 from granaryd.training.graph import export
 from granaryd.training.regression import linear, networks, svr
+from granaryd.training.regression.guessing import guessing
 from granaryd.training.regression.indices import indices, rmse
 from granaryd.training.regression.intervals import Margin, fit_margin
 from granaryd.training.regression.lab_set import LabSet
@@ -80,6 +81,7 @@ def train_regression(
     margin = fit_margin(scored - starts, rises.targets, samples.groups)
 
     figures = indices(scored, samples.targets)
+    guess = min(guessing(each, FOLDS, seed) for each in (samples, rises))
     card = CARDS[request.task](
         basis="simulated" if lab.simulated else "site",
         method=best,
@@ -90,7 +92,8 @@ def train_regression(
         unit=QUANTITIES.get(lab.columns.target, ANY_NUMBER).unit or lab.columns.target,
         score=RegressionScore(
             **{key: figures[key] or 0.0 for key in ("rmse", "mae", "r2")},
-            guessing_rmse=min(_guessing_rmse(each, seed) for each in (samples, rises)),
+            guessing_rmse=guess.rmse,
+            rmse_to_beat=guess.rmse_to_beat,
             rows=len(samples),
             groups=samples.group_count,
             folds=comparison.folds,
@@ -121,11 +124,3 @@ def _input(name: str, values: Floats) -> Input:
     margin = RANGE_MARGIN_SHARE * np.ptp(values)
     low, high = max(values.min() - margin, least), min(values.max() + margin, most)
     return Input(name, unit, float(low), float(high))
-
-
-def _guessing_rmse(samples: Samples, seed: int) -> float:
-    """Of answering with the mean of the other groups. Whole-table means would favour a model."""
-    guesses = np.zeros(len(samples))
-    for train, test in samples.folds(FOLDS, seed):
-        guesses[test] = samples.targets[train].mean()
-    return rmse(guesses, samples.targets)
