@@ -37,7 +37,7 @@ def simulated(task, folder, seed, times=1):
         (folder / "logs").mkdir(exist_ok=True)
         for name, text in lab_tables.ffa_records(seed, 11 * times).items():
             (folder / name).write_text(text)
-        text = factor_table(folder / "samples.csv", None)
+        text = factor_table(folder / "samples.csv", None).text
     elif task == "phytosterol":
         text = lab_tables.phytosterol_table(seed, published_sterols_mg_per_g, 3 * times)
     else:

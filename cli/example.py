@@ -59,7 +59,7 @@ def _write_regression(name: str, folder: Path, seed: int) -> None:
 
     if name == "ffa":
         _write(folder, lab_tables.ffa_records(seed))
-        text = factor_table(folder / "samples.csv", None)
+        text = factor_table(folder / "samples.csv", None).text
     elif name == "phytosterol":
         text = lab_tables.phytosterol_table(seed, published_sterols_mg_per_g)
     else:

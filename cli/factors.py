@@ -31,6 +31,10 @@ def factors(samples: Path, out: Path, date_order: Any) -> None:
 
     if out.exists():  # it may be a log, or a table with results typed in
         raise click.BadParameter(f"{out} exists. Name a new file.", param_hint="--out")
-    text = factor_table(samples, date_order)
-    write_output(out, text.encode("utf-8-sig"))
-    click.echo(f"Wrote {out}.")
+    table = factor_table(samples, date_order)
+    write_output(out, table.text.encode("utf-8-sig"))
+    click.echo(f"Wrote {out}. {table.results} of its {table.rows} rows have a result.")
+    if table.unused_columns:
+        click.echo(f"Passed over: {', '.join(table.unused_columns)}.")
+    if not table.results:
+        click.echo("To train on it, give the results in a column ffa_mg_koh_per_100g.")

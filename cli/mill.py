@@ -175,7 +175,7 @@ def grade_files(
             headings = ["Line", "Sample", "Belongs to", "DOM %", "Goes to", "Note"]
             print_table(headings, map(_grade_cells, grades))
             counts = sorted(Counter(each.next or "not graded" for each in grades).items())
-            click.echo(f"{path}: {', '.join(f'{where}: {count}' for where, count in counts)}.")
+            click.echo(f"{path}, by where they go: {', '.join(f'{to}: {n}' for to, n in counts)}.")
 
 
 def _grade_cells(grade: "Grade") -> list[str]:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from granaryd.daemon.config.schema import Config
 
 NOT_LOADED = "The running daemon has not loaded it. Run `granaryd reload`, and read its log."
+STAND_IN = "None is installed, so allow_simulated_models lets the shipped model stand in."
 NOT_RUN_YET = "The daemon makes no forecasts yet, so only `granaryd predict` runs it."
 
 
@@ -60,15 +61,17 @@ def undo(slot: str | None, config_path: Path) -> None:
     """
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.model_shelf import Shelf
+    from granaryd.daemon.site_models import nose_of
 
     config = load_config(config_path)
     shelf, slot = Shelf(config.state_dir), _installed(config, slot)
     click.echo(f"Took back {slot}. It is kept as {shelf.undo(slot)}.")
+    is_nose = nose_of(slot) in config.noses
     if slot in shelf.slots():
         click.echo("The model before it is back.")
         _put_to_use(config, slot)
     else:
-        click.echo("None was installed before it, so none is now.")
+        click.echo(_entry(config, slot, None)["why"] if is_nose else "None is installed now.")
         _running_models(config, reload=True)
 
 
@@ -111,11 +114,20 @@ def show(name: str, config_path: Path | None, as_json: bool) -> None:
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.files.model_file import read_model
     from granaryd.daemon.model_shelf import Shelf
+    from granaryd.daemon.mould import Classifier
+    from granaryd.daemon.site_models import load_models, nose_of
+    from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL
 
     path = Path(name)
     if not (path.suffix or path.is_file()):
         config = load_config(config_path or rooted(DEFAULT_CONFIG))
-        path = Shelf(config.state_dir).path(_installed(config, name))
+        path = Shelf(config.state_dir).path(name)
+        if not path.exists() and isinstance(
+            load_models(config).get(nose_of(name) or ""), Classifier
+        ):
+            path = SIMULATED_MOULD_MODEL
+        else:
+            _installed(config, name)
     shown = read_model(path)
     if as_json:
         print_json({"file": str(path), "model": shown.name} | msgspec.to_builtins(shown.card))
@@ -163,7 +175,7 @@ def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -
         "basis": listed and listed.card.basis,
         "score": listed and listed.card.score_words,
         "state": state,
-        "why": why,
+        "why": why or (None if is_installed else STAND_IN),
     }
 
 

@@ -92,10 +92,13 @@ def _estimate_rows(model: "Model", card: "RegressionCard", path: Path, as_json: 
     import numpy as np
 
     from granaryd.daemon.estimates import estimate
+    from granaryd.daemon.files.lab_table import lab_key
     from granaryd.daemon.files.table import read_table
 
     names = [each.name for each in card.inputs]
-    table = read_table(path, names)
+    cure = "Add it, or rename the heading that holds it."
+    cure += " `granaryd factors` works out storage factors from logs." * (card.task == "ffa")
+    table = read_table(path, names, cure, lab_key)
     rows = np.column_stack([table.numbers(name, required=False) for name in names])
     caveat = SIMULATED * (card.basis == "simulated")
     # Two figures of the model's error: more would claim what it does not know.

@@ -55,7 +55,9 @@ class RegressionCard(Card, frozen=True, kw_only=True):
         return (
             f"RMSE {score.rmse:.3g} on {score.rows} rows from {score.groups} groups; "
             f"guessing gives {score.guessing_rmse:.3g}"
-        ) + ("" if self.beats_guessing else f", and luck may give {score.rmse_to_beat:.3g}")
+        ) + (
+            "" if self.beats_guessing else f", and only under {score.rmse_to_beat:.3g} is not luck"
+        )
 
     @property
     def beats_guessing(self) -> bool:
@@ -63,9 +65,9 @@ class RegressionCard(Card, frozen=True, kw_only=True):
 
     def facts(self) -> dict[str, str]:
         ranges = {
-            f"Range of {each.name}": f"{each.low:.5g} to {each.high:.5g}" for each in self.inputs
+            f"Answers for {each.name}": f"{each.low:.5g} to {each.high:.5g}" for each in self.inputs
         }
-        return super().facts() | {"Gives": f"{self.target}, in {self.unit}"} | ranges
+        return super().facts() | {"Gives": self.target} | ranges
 
 
 class FfaCard(RegressionCard, frozen=True, tag="ffa"):

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from granaryd.cli.train.regression import WORDS
+from granaryd.daemon.files.lab_table import lab_key
 from granaryd.daemon.files.table import read_table
 from granaryd.daemon.grain.storage_factors import Intake, storage_factors
 from granaryd.daemon.quantities import TASKS
@@ -145,10 +146,35 @@ def test_a_mix_of_inputs_that_was_never_met_gets_no_value(cli, tmp_path):
     assert (" count (90 %: " in met, "no such mix" in strange) == (True, True)
 
 
+def test_a_slip_in_an_input_is_left_out_and_one_in_a_result_is_named(cli, tmp_path):
+    rows = insect_text().replace("insects_per_kg", "Insects/kg").splitlines()
+    rows[3] = rows[3].replace("lot0,40,", "lot0,400,")
+    rows[7] = rows[7].rpartition(",")[0] + ",95"
+    (table := tmp_path / "t.csv").write_text("\n".join(rows))
+    _, out, error = cli("train", "insects", table, "--out", tmp_path / "m.onnx", "--json")
+    assert json.loads(out)["inputs"][0]["high"] == 84
+    assert "Line 4 is left out: its days of 400" in error
+    assert "Line 8 has 95 where about" in error
+
+
+@pytest.mark.parametrize(
+    ("heading", "key"),
+    [
+        ("Initial FFA (mg KOH/100 g)", "initial_ffa_mg_koh_per_100g"),
+        ("Temperature (℃)", "temp_c"),
+        ("Longitude (°)", "longitude_deg"),
+        ("Temperature (°F)", "temperature_f"),
+        ("Sterols (mg/kg)", "sterols_mg/kg"),
+    ],
+)
+def test_a_heading_may_spell_its_unit_freely_but_not_change_it(heading, key):
+    assert lab_key(heading) == key
+
+
 def test_training_repeats_from_its_seed_and_exports_the_method_named(cli, insect_model, tmp_path):
     (table := tmp_path / "t.csv").write_text(insect_text() + "lot9,10,2,7,25,\n")
     _, _, error = cli("train", "insects", table, "--out", out := tmp_path / "m.onnx")
-    assert "lines 32" in error
+    assert "left out: 32" in error
     assert out.read_bytes() == insect_model.read_bytes()
     card = json.loads(cli("train", "insects", table, "--out", out, "--method", "mlr", "--json").out)
     assert (card["method"], card["score"]["rmse"]) == ("mlr", card["methods"][0]["rmse"])

@@ -14,6 +14,10 @@ from matplotlib.figure import Figure
 
 from granaryd.models_onnx.card import Card
 
+ABOUT_THE_SCORE = (
+    "These figures are from held-out groups. Unless a method was named, the model's own score also "
+    "has the method chosen inside each fold, so it can differ from the winner's."
+)
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: auto }
@@ -49,10 +53,7 @@ class Report:
         self.table([], card.facts().items())
         self.heading("The methods, on held-out groups")
         self.table(list(methods[0]), (each.values() for each in methods))
-        self.text(
-            "Unless a method was named, the model's own score also has the choice of method made "
-            "inside each fold, so it can differ from the best of these."
-        )
+        self.text(ABOUT_THE_SCORE)
 
     def heading(self, words: str) -> None:
         self._parts.append(f"<h2>{escape(words)}</h2>")

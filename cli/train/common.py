@@ -97,14 +97,14 @@ def announce(
     """Ends a training. `methods` holds each one's name and held-out figures, all by heading."""
     import msgspec
 
-    from granaryd.training.report import cell_text
+    from granaryd.training.report import ABOUT_THE_SCORE, cell_text
 
     if as_json:
         files = {"file": str(out), "report": str(report_path)}
         print_json(files | msgspec.to_builtins(card) | {"methods": methods})
     else:
         print_table(list(methods[0]), (map(cell_text, each.values()) for each in methods))
-        click.echo()
+        click.echo(f"{click.wrap_text(ABOUT_THE_SCORE)}\n")
         print_table([], card.facts().items())
         click.echo(f"\nWrote {out} and {report_path}.")
     warn_if_guessing(card)

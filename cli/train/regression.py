@@ -11,6 +11,7 @@ from granaryd.cli.train import common
 if TYPE_CHECKING:
     from granaryd.training.regression.lab_set import Columns
 
+MAIN_FIGURES = ("method", "rmse", "mae", "r2", "mape_pct")
 WORDS = {
     "ffa": ("free fatty acids, from 12 storage factors", "paddy", "mksvr svr bpnn mlr"),
     "phytosterol": (
@@ -76,14 +77,17 @@ def regression_command(task: str) -> click.Command:
         from granaryd.training.regression.trainer import METHODS, Request, train_regression
 
         lab = read_lab_set(table, _columns(task, inputs, target, group, ungrouped))
-        if lines := ", ".join(map(str, lab.unmeasured_lines)):
-            click.echo(f"Left out, with no {lab.columns.target}: lines {lines}.", err=True)
         request = Request(task, crop, method, seed)
         trained = train_regression(lab, request, METHODS[task], common.progress)
         report_path = common.report_path_for(out, report_path)
         common.write_output(out, trained.content())
         common.write_output(report_path, write_report(lab, trained))
-        common.announce(trained.card, out, report_path, method_figures(lab, trained), as_json)
+        figures = method_figures(lab, trained)
+        if not as_json:  # the report has the rest, and explains them
+            figures = [{key: each[key] for key in MAIN_FIGURES} for each in figures]
+        common.announce(trained.card, out, report_path, figures, as_json)
+        for words in (*lab.left_out, *trained.doubts):
+            click.echo(words, err=True)
 
     return command
 
@@ -91,16 +95,16 @@ def regression_command(task: str) -> click.Command:
 def _columns(
     task: str, inputs: str | None, target: str | None, group: str | None, ungrouped: bool
 ) -> "Columns":
-    from granaryd.daemon.files.table import column_key
+    from granaryd.daemon.files.lab_table import lab_key
     from granaryd.daemon.quantities import TASKS
     from granaryd.training.regression.lab_set import GROUP_KEYS, Columns
 
     usual = TASKS[task]
-    keys = dict.fromkeys(filter(None, map(column_key, (inputs or "").split(","))))
-    groups = [column_key(group)] if group else [usual.group, *GROUP_KEYS]
+    keys = dict.fromkeys(filter(None, map(lab_key, (inputs or "").split(","))))
+    groups = [lab_key(group)] if group else [usual.group, *GROUP_KEYS]
     columns = Columns(
         tuple(keys) or usual.inputs,
-        column_key(target or "") or usual.target,
+        lab_key(target or "") or usual.target,
         [] if ungrouped else groups,
     )
     if group and ungrouped:

@@ -1,13 +1,37 @@
-"""The numbers in a laboratory's table."""
+"""The headings and numbers of a laboratory's table."""
+
+import re
 
 import numpy as np
 
 from granaryd.daemon.errors import suggest
-from granaryd.daemon.files.table import Table
+from granaryd.daemon.files.table import Table, column_key, plain_text
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.daemon.quantities import ANY_NUMBER, QUANTITIES
 
 BASES = ("site", "simulated")
+SYNONYMS = {
+    "temperature": "temp",
+    "phytosterols": "sterols",
+    "degree_of_milling": "dom",
+    "water_content": "moisture",
+    "sugar_content": "sugar",
+    "moisture_content": "moisture",
+}
+
+
+def _bare(key: str) -> str:
+    for word, usual in SYNONYMS.items():
+        key = key.replace(word, usual)
+    return re.sub(r"(?<![a-z])(per|deg)(?![a-z])|[_/]", "", key)
+
+
+_KEYS = {_bare(key): key for key in (*QUANTITIES, "dom_pct")} | {"aw": "water_activity"}
+
+
+def lab_key(heading: str) -> str:
+    """So that "FFA (mg KOH/100 g)" is ffa_mg_koh_per_100g. The unit must still be the same."""
+    return _KEYS.get(_bare(column_key(plain_text(heading))), column_key(heading))
 
 
 def quantity_column(table: Table, key: str, *, required: bool = True) -> Floats:
@@ -17,6 +41,8 @@ def quantity_column(table: Table, key: str, *, required: bool = True) -> Floats:
     if (is_wrong := (values < least) | (values > most)).any():
         row = int(np.argmax(is_wrong))
         cure = f"Check it and its unit: it must lie from {least:g} to {most:g}."
+        if key.endswith("_pct") and 0 < values[row] < least:
+            cure = "A spreadsheet holds 14 % as 0.14. Type 14 in a cell with no percent format."
         raise table.error(row, key, f"{values[row]:g} is impossible", cure)
     return values
 

@@ -6,11 +6,12 @@ from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.lab_table import is_simulated, quantity_column
+from granaryd.daemon.files.lab_table import is_simulated, lab_key, quantity_column
 from granaryd.daemon.files.layout import read_layout
 from granaryd.daemon.files.log import open_log
 from granaryd.daemon.files.log_times import DateOrder, date_orders, parse_time
@@ -29,6 +30,13 @@ LAYER_THICKNESS_M = 0.5
 FARTHEST_LAYER_M = 1.5
 LONGEST_GAP_DAYS = 31
 LONGEST_GAP_AT_SAMPLING_DAYS = 10
+
+
+class FactorTable(NamedTuple):
+    text: str  # the CSV that `train ffa` and `predict` read
+    rows: int
+    results: int
+    unused_columns: list[str]
 
 
 class DailyLog:
@@ -61,9 +69,8 @@ class DailyLog:
             return layer_c, sums_c[:, -1] / counts[:, -1]
 
 
-def factor_table(path: Path, order: DateOrder | None) -> str:
-    """The CSV that `train ffa` and `predict` read."""
-    table, task = read_table(path, COLUMNS), TASKS["ffa"]
+def factor_table(path: Path, order: DateOrder | None) -> FactorTable:
+    table, task = read_table(path, COLUMNS, key_of=lab_key), TASKS["ffa"]
     numbers = np.column_stack([quantity_column(table, key) for key in NUMBERS]).tolist()
     loaded, sampled = _dates(table, order)
     results = np.full(len(numbers), np.nan)
@@ -86,7 +93,8 @@ def factor_table(path: Path, order: DateOrder | None) -> str:
         factors = storage_factors(intake, sampled[row], moisture_pct, *series_c)
         cells = ("" if np.isnan(each) else f"{each:.7g}" for each in (*factors, results[row]))
         writer.writerow([_as_text(lots[row]), sampled[row], depth_m, *cells, basis])
-    return text.getvalue()
+    unused = [key for key in table.columns if key not in (*COLUMNS, task.target, "basis")]
+    return FactorTable(text.getvalue(), len(results), int(np.isfinite(results).sum()), unused)
 
 
 def _series_c(

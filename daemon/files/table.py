@@ -24,6 +24,8 @@ CLEAR_THOUSANDS = re.compile(
 )
 SUMMARY_WORDS = {"total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum"}
 
+KeyOf = Callable[[str], str]
+
 
 def column_key(heading: str) -> str:
     """What headings are compared by: "Depth (m)" and "depth_m" are one column."""
@@ -67,7 +69,9 @@ class Table:
             mark = "," if has_decimal_commas else "."
             values = np.array([self._number(row, key, mark) for row in range(len(cells))])
         if required and not (finite := np.isfinite(values)).all():
-            raise self.error(int(finite.argmin()), key, "no number", "Fill it in.")
+            raise self.error(
+                int(finite.argmin()), key, "no number", "Fill it in, or delete the row."
+            )
         return values
 
     def only(self, is_kept: Sequence[bool]) -> "Table":
@@ -93,16 +97,20 @@ class Table:
             raise self.error(row, key, f"{text!r} is not a number", cure) from None
 
 
-def read_table(path: Path, required: Sequence[str], cure: str = "") -> Table:
+def read_table(
+    path: Path, required: Sequence[str], cure: str = "", key_of: KeyOf = column_key
+) -> Table:
     """`cure` is for a missing column."""
-    cure = cure or f"The header needs the columns {', '.join(required)}."
-    return find_table(path, lambda keys: [key for key in required if key not in keys], cure)
+    cure = cure or f"The header needs {', '.join(required)}."
+    return find_table(path, lambda keys: [key for key in required if key not in keys], cure, key_of)
 
 
-def find_table(path: Path, lacking: Callable[[set[str]], list[str]], cure: str) -> Table:
+def find_table(
+    path: Path, lacking: Callable[[set[str]], list[str]], cure: str, key_of: KeyOf = column_key
+) -> Table:
     """Its header is the first row whose keys lack nothing."""
-    sheet = TableFile(path).sheet(lambda row: lacking(set(map(column_key, row))), cure)
-    keys = [column_key(heading) for heading in sheet.headings]
+    sheet = TableFile(path).sheet(lambda row: lacking(set(map(key_of, row))), cure)
+    keys = list(map(key_of, sheet.headings))
     for key in keys:
         if key and keys.count(key) > 1:
             raise InputError(path, f"line {sheet.header_line}", f"two columns {key}", "Remove one.")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.lab_table import lab_key
 from granaryd.daemon.files.table import Table, find_table
 from granaryd.daemon.milling.properties import (
     contradictions,
@@ -108,7 +109,7 @@ def _read_samples(path: Path, names: Sequence[str]) -> Table:
             if name not in keys and not set(sources_of(name) or [name]) <= keys
         ]
 
-    return find_table(path, lacking, f"This model needs {', '.join(names)}.")
+    return find_table(path, lacking, f"This model needs {', '.join(names)}.", lab_key)
 
 
 def target_stage(card: MillCard, number: int | None) -> Stage:

@@ -16,7 +16,7 @@ Row = dict[str, str]
 
 class Index:
     def __init__(self, path: Path) -> None:
-        cure = f"The header needs the columns {', '.join(REQUIRED)}."
+        cure = f"The header needs {', '.join(REQUIRED)}."
         sheet = TableFile(path).sheet(_lacking, cure)
         self._header_line = sheet.header_line
         try:

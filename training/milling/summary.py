@@ -11,6 +11,7 @@ from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.milling.grouping import SHARE_TO_EXPLAIN
 from granaryd.training.milling.plan import TYPE_A, Plan
 from granaryd.training.milling.screening import Screened
+from granaryd.training.report import ABOUT_THE_SCORE
 from granaryd.training.samples import Indices
 
 
@@ -111,7 +112,7 @@ def graders_section(plan: Plan) -> Section:
         figures = f"{score.accuracy:.1%}", str(score.refused), f"{score.dom_rmse_pct:.2f}"
         rows.append([name, inputs, f"{grader.grnn.spread:.2g}", *figures])
     card = plan.card
-    words = [f"The grader is {card.method}. Held-out score: {card.score_words}."]
+    words = [f"The grader is {card.method}. Held-out score: {card.score_words}.", ABOUT_THE_SCORE]
     if card.score.held_out == "levels":
         words.append(
             "Each level was graded by a model that never saw it, which is hard on the first and "

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
-from granaryd.daemon.files.lab_table import is_simulated
-from granaryd.daemon.files.table import MISSING_MARKS, Table, column_key, plain_text, read_table
+from granaryd.daemon.files.lab_table import is_simulated, lab_key
+from granaryd.daemon.files.table import MISSING_MARKS, Table, plain_text, read_table
 from granaryd.daemon.milling import properties
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.card import Basis
@@ -58,7 +58,7 @@ def level_means(values: Floats, levels: Indices) -> Floats:
 
 def check_names(path: Path, option: str, names: Sequence[str], choices: Sequence[str]) -> list[str]:
     """The keys of the names that an option lists."""
-    keys = list(dict.fromkeys(filter(None, map(column_key, names))))
+    keys = list(dict.fromkeys(filter(None, map(lab_key, names))))
     for key in keys:
         if key not in choices:
             raise InputError(path, option, f"{key!r} is not a property here", suggest(key, choices))
@@ -66,7 +66,7 @@ def check_names(path: Path, option: str, names: Sequence[str], choices: Sequence
 
 
 def read_trial(path: Path, ignore: Sequence[str] = ()) -> Trial:
-    table = read_table(path, ["dom_pct"])
+    table = read_table(path, ["dom_pct"], "Name the degree of milling's column dom_pct.", lab_key)
     dom_pct, levels = _read_levels(table)
     derivable = [
         name
@@ -147,7 +147,8 @@ def _doubts(table: Table, measured: dict[str, Floats], names: list[str]) -> list
             continue
         if (far := np.abs(np.log(values / np.nanmedian(values))) > np.log(SLIP_FACTOR)).any():
             row = int(far.argmax())
-            notes.append(f"Line {table.lines[row]}: {key} is {values[row]:g}, far from the rest.")
+            cure = "Check its decimal point, or leave the cell empty."
+            raise table.error(row, key, f"{values[row]:g} is far from the rest", cure)
     for name, rows in properties.contradictions(measured).items():
         if name in names:
             row, words = next(iter(rows.items()))

@@ -18,6 +18,7 @@ from granaryd.daemon.nose.quality import Problem, find_problems
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.comparison import Progress
 
+AMPLE_GROUPS = 5
 # A fault in this many sniffs is a trait of the nose, and leaving them out would gut the set.
 TRAIT_SHARE = 0.2
 LEAST_TRAIT_SNIFFS = 5
@@ -41,14 +42,26 @@ class SniffSet:
     @property
     def remarks(self) -> list[str]:
         """What the user should know of the set, before the sniffs that were left out."""
-        return [
+        remarks = [
             f"Channel {channel} is faulty in many sniffs, so the model does without it. "
             "Take it out of the nose's config, or mend it and record again."
             for channel in self.dropped_channels
-        ] + [
-            "The baseline slopes in many sniffs, so they are kept and the model accepts such "
-            "sniffs. A longer purge may give a better model."
-        ] * bool(self.tolerated)
+        ]
+        if self.tolerated:
+            remarks.append(
+                "The baseline slopes in many sniffs, so they are kept and the model accepts such "
+                "sniffs. A longer purge may give a better model."
+            )
+        if min(self.group_counts.values()) < AMPLE_GROUPS:
+            remarks.append(
+                f"A label has under {AMPLE_GROUPS} groups, so the score is rough, and ordinary "
+                "smells may be unfamiliar. Aim for 25 sniffs of each label, from 5 groups."
+            )
+        return remarks
+
+    @property
+    def group_counts(self) -> Counter[str]:
+        return Counter(label for label, _ in set(zip(self.labels, self.groups, strict=True)))
 
 
 class _Read(NamedTuple):

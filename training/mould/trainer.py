@@ -1,6 +1,5 @@
 """Training the mould classifier: compare the methods, fit the best and export it."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -101,11 +100,8 @@ def _card(sniffs: SniffSet, spoiled: Sequence[str]) -> MouldCard:
     alarming = tuple(dict.fromkeys(labels[name.casefold()] for name in spoiled))
     if len(alarming) == len(labels):
         raise error("every label would raise an alert", "Leave one out of --spoiled.")
-    group_counts = Counter(
-        label for label, _ in set(zip(sniffs.labels, sniffs.groups, strict=True))
-    )
     for label in labels.values():
-        if group_counts[label] < 2:
+        if sniffs.group_counts[label] < 2:
             cure = "Add sniffs of another sample, under another group, so that it can be tested."
             raise error(f"{label!r} comes from only one group", cure)
     if (count := len(sniffs.labels)) < LEAST_SNIFFS:

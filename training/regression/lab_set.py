@@ -7,13 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
-from granaryd.daemon.files.lab_table import is_simulated, quantity_column
+from granaryd.daemon.files.lab_table import is_simulated, lab_key, quantity_column
 from granaryd.daemon.files.table import SUMMARY_WORDS, Table, column_key, read_table
+from granaryd.training.regression.slips import far_out
 from granaryd.training.samples import Samples
 
 LEAST_ROWS = 20
 LEAST_GROUPS = 3  # one to test on, and two to choose the settings between
 GROUP_KEYS = ("lot", "experiment", "group")
+TO_ADD_A_COLUMN = (
+    "Add it, or rename the heading that holds it; `granaryd example` writes a template. "
+    "`granaryd factors` works out storage factors from logs, and --inputs trains on fewer columns."
+)
 
 
 @dataclass(frozen=True)
@@ -29,27 +34,33 @@ class LabSet:
     columns: Columns
     samples: Samples
     lines: list[int]
-    unmeasured_lines: list[int]
+    left_out: list[str]  # in words
     simulated: bool
 
 
 def read_lab_set(path: Path, columns: Columns) -> LabSet:
-    """Rows with no result yet are left out."""
-    cure = "Add it, or name your own columns with --inputs and --target. `granaryd example` "
-    table = read_table(path, [*columns.inputs, columns.target], f"{cure}writes a template.")
+    """Rows with no result yet are left out, and so are those with a wild input."""
+    table = read_table(path, [*columns.inputs, columns.target], TO_ADD_A_COLUMN, lab_key)
+    simulated, group_key = is_simulated(table), _group_key(table, columns.groups)
     is_measured = ~np.isnan(quantity_column(table, columns.target, required=False))
-    unmeasured = np.array(table.lines)[~is_measured].tolist()
-    if (count := int(is_measured.sum())) < LEAST_ROWS:
-        cure = f"Add {LEAST_ROWS - count} or more, from at least {LEAST_GROUPS} groups."
-        raise InputError(path, "", f"too few rows with a {columns.target}: {count}", cure)
-    table = table.only(is_measured.tolist())
-    group_key = _group_key(table, columns.groups)
-    names = [column_key(name) for name in table.texts(group_key)] if group_key else []
-    for row, name in enumerate(names):
-        if name.rstrip(":") in SUMMARY_WORDS:
-            raise table.error(row, group_key, f"{name!r} is no sample", "Delete the row.")
+    left_out = []
+    if lines := ", ".join(map(str, np.array(table.lines)[~is_measured])):
+        left_out.append(f"These lines have no {columns.target}, and are left out: {lines}.")
+    table = _enough(table.only(is_measured.tolist()), columns.target)
+    for row, name in enumerate(table.texts(group_key) if group_key else ()):
+        if (word := column_key(name).rstrip(":")) in SUMMARY_WORDS:
+            raise table.error(row, group_key, f"{word!r} is no sample", "Delete the row.")
     inputs = np.column_stack([quantity_column(table, key) for key in columns.inputs])
+    is_wild = np.column_stack([far_out(each) for each in inputs.T])
+    left_out += [
+        f"Line {table.lines[row]} is left out: its {columns.inputs[column]} of "
+        f"{inputs[row, column]:g} is far from every other. Check it for a slip."
+        for row, column in np.argwhere(is_wild).tolist()
+    ]
+    is_kept = np.asarray(~is_wild.any(axis=1))
+    table, inputs = _enough(table.only(is_kept.tolist()), columns.target), inputs[is_kept]
     targets = quantity_column(table, columns.target)
+    names = [column_key(name) for name in table.texts(group_key)] if group_key else []
     if not np.ptp(targets):
         cure = "Add samples with other results."
         raise InputError(path, f"column {columns.target}", "the same in every row", cure)
@@ -63,7 +74,14 @@ def read_lab_set(path: Path, columns: Columns) -> LabSet:
         raise InputError(
             path, group_key and f"column {group_key}", f"too few groups: {count}", cure
         )
-    return LabSet(path, columns, samples, table.lines, unmeasured, is_simulated(table))
+    return LabSet(path, columns, samples, table.lines, left_out, simulated)
+
+
+def _enough(table: Table, target: str) -> Table:
+    if (count := len(table.lines)) < LEAST_ROWS:
+        cure = f"Add {LEAST_ROWS - count} or more, from at least {LEAST_GROUPS} groups."
+        raise InputError(table.path, f"column {target}", f"too few usable rows: {count}", cure)
+    return table
 
 
 def _group_key(table: Table, wanted: Sequence[str]) -> str:

@@ -66,8 +66,8 @@ def _errors(report: Report, lab: LabSet, trained: Trained) -> None:
     worst = np.argsort(-abs(measured - predicted), kind="stable")[:WORST_ROWS]
     rows = [(lab.lines[row], measured[row], predicted[row]) for row in worst]
     report.table(["Line", "Measured", "Predicted"], rows)
-    if lab.unmeasured_lines:
-        report.text(f"Left out, with no result: lines {', '.join(map(str, lab.unmeasured_lines))}.")
+    for words in lab.left_out:
+        report.text(words)
 
 
 def _joint_regions(report: Report, lab: LabSet, trained: Trained) -> None:

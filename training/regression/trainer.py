@@ -23,6 +23,7 @@ from granaryd.training.regression.guessing import guessing
 from granaryd.training.regression.indices import indices, rmse
 from granaryd.training.regression.intervals import Margin, fit_margin
 from granaryd.training.regression.lab_set import LabSet
+from granaryd.training.regression.slips import badly_missed
 from granaryd.training.samples import Samples
 
 FOLDS = 5
@@ -55,6 +56,7 @@ class Trained:
     fits: dict[str, Fit]
     held_out: dict[str, Floats]
     scored: Floats  # the held-out predictions behind the card's score
+    doubts: list[str]  # about rows that may be mistyped
 
     def content(self) -> bytes:
         return export(self.answer, self.card)
@@ -100,7 +102,12 @@ def train_regression(
         ),
     )
     answer = _answer(fits[best], margin, is_start, floor, samples.at_most(MOST_KNOWN_ROWS, seed))
-    return Trained(card, answer, fits, held_out, scored)
+    doubts = [
+        f"Line {lab.lines[row]} has {samples.targets[row]:.4g} where about {scored[row]:.3g} was "
+        "expected. It is used; if it is a slip, correct it and train again."
+        for row in badly_missed(scored - samples.targets, margin.at(scored - starts))
+    ]
+    return Trained(card, answer, fits, held_out, scored, doubts)
 
 
 def _answer(fit: Fit, margin: Margin, is_start: Floats, floor: float, known: Samples) -> Answer:
