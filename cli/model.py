@@ -46,8 +46,10 @@ def install(model_path: Path, config_path: Path, nose: str | None) -> None:
 
     config, new = load_config(config_path), read_model(model_path)
     slot = slot_for(new, model_path, config, nose)
-    Shelf(config.state_dir).install(slot, new.content)
-    click.echo(f"Installed {new.name} as {slot}. `granaryd model undo {slot}` takes that back.")
+    if Shelf(config.state_dir).install(slot, new.content):
+        click.echo(f"Installed {new.name} as {slot}. `granaryd model undo {slot}` takes that back.")
+    else:
+        click.echo(f"{new.name} is already installed as {slot}.")
     _put_to_use(config, slot)
 
 

@@ -22,11 +22,14 @@ class Shelf:
         paths = self._folder.iterdir() if self._folder.exists() else ()
         return sorted(path.stem for path in paths if path.suffix == ".onnx")
 
-    def install(self, slot: str, content: bytes) -> None:
-        path = self.path(slot)
-        if path.exists() and (present := path.read_bytes()) != content:
+    def install(self, slot: str, content: bytes) -> bool:
+        """False if it was there already."""
+        if (path := self.path(slot)).exists():
+            if (present := path.read_bytes()) == content:
+                return False
             self._keep("earlier", slot, present)
         _write(path, content)
+        return True
 
     def undo(self, slot: str) -> Path:
         """Brings back the model before, or leaves the slot empty. Gives where this one went."""

@@ -17,7 +17,6 @@ class Task(NamedTuple):
     inputs: tuple[str, ...]
     target: str
     group: str
-    crop: str
     start: str | None = None  # the input from which the target sets out
 
 
@@ -50,12 +49,8 @@ ANY_NUMBER = Quantity("", -1e15, 1e15)
 
 TASKS = {
     "ffa": Task(
-        StorageFactors._fields, "ffa_mg_koh_per_100g", "lot", "paddy", "initial_ffa_mg_koh_per_100g"
+        StorageFactors._fields, "ffa_mg_koh_per_100g", "lot", "initial_ffa_mg_koh_per_100g"
     ),
-    "phytosterol": Task(
-        ("water_activity", "temp_c", "days"), "sterols_mg_per_g", "experiment", "rapeseed"
-    ),
-    "insects": Task(
-        ("days", "sugar_pct", "moisture_pct", "temp_c"), "insects_per_kg", "lot", "cocoa"
-    ),
+    "phytosterol": Task(("water_activity", "temp_c", "days"), "sterols_mg_per_g", "experiment"),
+    "insects": Task(("days", "sugar_pct", "moisture_pct", "temp_c"), "insects_per_kg", "lot"),
 }

@@ -15,7 +15,6 @@ from granaryd.daemon.wire.protocol import Phase, Recorded
 
 # After this long, a changed baseline is the weather's doing and not the last sniff's.
 PRECEDENT_HOLDS_S = 6 * 3600
-UNRECOVERED = ("residue", "spoilt_baseline")
 
 
 @dataclass(frozen=True)
@@ -65,8 +64,7 @@ class Assessor:
         # Even a bad sniff becomes the precedent, or a real shift would reject every later one.
         # But a sample may be far stronger than any bin, so it stands until it is seen to be gone.
         is_sample = recorded.bin == SAMPLE
-        is_in_doubt = any(not is_sample or each.kind in UNRECOVERED for each in problems)
-        if not (self._follows_sample and is_in_doubt):
+        if not (self._follows_sample and problems):
             self._precedent, self._precedent_at_s = Precedent.of(sniff, features), now.monotonic_s
             self._follows_sample = is_sample
         if isinstance(self.model, Classifier):

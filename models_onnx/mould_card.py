@@ -19,6 +19,7 @@ class MouldScore(msgspec.Struct, frozen=True):
     folds: int
     balanced_accuracy: float | None = None  # the mean over labels
     luck: float | None = None  # how often shuffled labels would score as well
+    groupings: int | None = None  # the ways to deal its labels out among its groups, up to 10,000
 
 
 class MouldCard(Card, frozen=True, kw_only=True, tag="mould"):
@@ -55,6 +56,8 @@ class MouldCard(Card, frozen=True, kw_only=True, tag="mould"):
         )
         if score.luck is not None and score.luck > MOST_LUCK:
             words += f", and shuffled labels do as well {score.luck:.0%} of the time"
+        elif score.groupings is not None and score.groupings < 1 / MOST_LUCK:
+            words += f", but with so few groups luck does as well 1 time in {score.groupings}"
         return words
 
     @property

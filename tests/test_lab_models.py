@@ -96,7 +96,7 @@ def test_each_example_is_simulated_and_has_its_templates_columns(cli, tmp_path, 
     lab = read_lab_set(tmp_path / "simulated.csv", Columns(inputs, target, [group]))
     assert lab.simulated
     assert (tuple(inputs), target, group in GROUP_KEYS) == (*TASKS[task][:2], True)
-    assert (WORDS[task][1], set(WORDS[task][2].split())) == (TASKS[task].crop, set(METHODS[task]))
+    assert set(WORDS[task][2].split()) == set(METHODS[task])
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from granaryd.models_onnx.model import Model
 from granaryd.models_onnx.mould_card import MouldScore
 from granaryd.training.mould import methods
 from granaryd.training.mould.curves import with_random_gains
+from granaryd.training.mould.familiarity import Familiarity
 from granaryd.training.mould.methods import METHODS
 from granaryd.training.mould.pnn import Pnn
 from granaryd.training.mould.scores import Answers
@@ -123,6 +124,15 @@ def test_luck_does_not_beat_guessing(toy, labels, verdicts, sniffs_a_group, acce
     answers = Answers(np.column_stack([said, 0 * groups]), Samples(targets, targets, groups))
     score = MouldScore(answers.accuracy, 0.5, 0, 0, 0, answers.balanced_accuracy, answers.luck(0))
     assert replace(Classifier.load(toy.model).card, score=score).beats_guessing == accepted
+
+
+def test_one_contaminated_sniff_does_not_make_new_smells_familiar():
+    random = np.random.default_rng(0)
+    rows = random.lognormal(0, 0.05, (40, 4)).repeat(8, axis=1)
+    rows[0] *= np.repeat([5, 0.2, 5, 0.2], 8)
+    familiarity = Familiarity(Samples(rows, np.ones((40, 1)), np.arange(40) // 4))
+    smells = np.repeat([[1, 1.05, 1, 1], [0.4, 2, 1, 2]], 8, axis=1)
+    assert list(familiarity.strangeness(smells, np.ones((2, 1))) > 1) == [False, True]
 
 
 def test_the_report_has_its_pictures_and_every_method(toy):

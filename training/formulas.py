@@ -52,14 +52,19 @@ def softmax(logs: Floats) -> Floats:
     return shares
 
 
-def reach(points: Floats, groups: Indices) -> float:
-    """How far from the nearest of these points a new one may lie. With one group, it is 0."""
+def reach(points: Floats, groups: Indices, odd_beyond: float | None = None) -> float:
+    """How far from the nearest of these points a new one may lie. With one group, it is 0.
+
+    Points that keep over `odd_beyond` times the upper quartile's distance have no say.
+    """
     some = slice(None, None, 1 + len(points) // MOST_ROWS_FOR_REACH)
     squares = squared_distances(points[some], points)
     squares[groups[some, None] == groups] = np.inf
     nearest = np.sqrt(squares.min(axis=1))
     if not np.isfinite(nearest).all():
         return 0.0
+    if odd_beyond:
+        nearest = nearest[nearest <= odd_beyond * np.percentile(nearest, 75)]
     return REACH_FACTOR * float(np.percentile(nearest, REACH_PERCENTILE))
 
 

@@ -11,6 +11,8 @@ from granaryd.training.samples import Samples
 LEAST_REACH = 0.27
 # A few groups can be alike by chance, so a label's reach is no less than this share of the usual.
 LEAST_SHARE_OF_USUAL_REACH = 0.7
+# Or one contaminated sniff would stretch its label over nearly any new smell.
+ODD_BEYOND = 3
 # More or less of the same smell is only half as strange as another smell.
 STRENGTH_DISCOUNT = 0.5
 # A graph cannot branch, so other labels' sniffs are pushed out of reach once 1 % less likely.
@@ -30,8 +32,9 @@ class Familiarity:
         self._known = points.astype(np.float32)
         self._classes = samples.targets.argmax(axis=1)
         labels, own = np.unique(self._classes, return_inverse=True)
+        of_labels = labels[:, None] == self._classes
         reaches = np.array(
-            [reach(points[own == each], samples.groups[own == each]) for each in range(len(labels))]
+            [reach(points[each], samples.groups[each], ODD_BEYOND) for each in of_labels]
         )
         least = max(
             LEAST_REACH * np.sqrt(points.shape[1]), LEAST_SHARE_OF_USUAL_REACH * np.median(reaches)

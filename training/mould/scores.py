@@ -92,5 +92,6 @@ def _luck(said: Floats, classes: Indices, random: np.random.Generator) -> float:
     credits, rows = said[:, :-1] / np.bincount(classes), np.arange(len(classes))
     earned = credits[rows, classes].sum()
     shuffles = (random.permutation(classes) for _ in range(SHUFFLES))
+    # Or no set of few groups could pass. `groupings` tells the user how little that proves.
     rivals = [credits[rows, each].sum() for each in shuffles if (each != classes).any()]
     return float((1 + np.sum(np.array(rivals) >= earned - 1e-9)) / (1 + len(rivals)))

@@ -1,5 +1,6 @@
 """Training the mould classifier: compare the methods, fit the best and export it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from granaryd.training.samples import Samples
 LEAST_SNIFFS = 10
 # Up to this many groups, each is left out alone.
 MOST_FOLDS = 30
+MOST_GROUPINGS = 10_000
 
 
 @dataclass(frozen=True)
@@ -80,9 +82,14 @@ def train_mould(
         folds=comparison.folds,
         balanced_accuracy=scored.balanced_accuracy,
         luck=scored.luck(seed),
+        groupings=min(_groupings(list(sniffs.group_counts.values())), MOST_GROUPINGS),
     )
     card = replace(card, method=best, settings=fit.settings, crop=crop, score=score)
     return Trained(card, samples, fit, held_out, scored)
+
+
+def _groupings(group_counts: list[int]) -> int:
+    return math.factorial(sum(group_counts)) // math.prod(map(math.factorial, group_counts))
 
 
 def _card(sniffs: SniffSet, spoiled: Sequence[str]) -> MouldCard:

@@ -10,7 +10,7 @@ from granaryd.training.regression.intervals import independent_rows
 from granaryd.training.samples import Samples
 
 MOST_SHARE_OF_GUESSING = 0.9
-CONFIDENCE = 0.975
+LUCK = 0.025  # shared among the inputs
 
 
 class Guessing(NamedTuple):
@@ -30,5 +30,6 @@ def guessing(samples: Samples, folds: int, seed: int) -> Guessing:
     if not (error := rmse(guesses, samples.targets)):
         return Guessing(0.0, 0.0)
     freedom = max(independent_rows(guesses - samples.targets, samples.groups) - 1, 1)
-    unexplained = freedom / (freedom + stats.t.ppf(CONFIDENCE, freedom) ** 2)
+    chances = np.count_nonzero(np.ptp(samples.inputs, axis=0))
+    unexplained = freedom / (freedom + stats.t.isf(LUCK / chances, freedom) ** 2)
     return Guessing(error, error * min(MOST_SHARE_OF_GUESSING, float(np.sqrt(unexplained))))

@@ -114,7 +114,7 @@ def _answer(fit: Fit, margin: Margin, is_start: Floats, floor: float, known: Sam
     scale = Scale.min_max(known.inputs)
     points = scale.apply(known.inputs)
     # A row between the levels of a designed experiment is not strange.
-    half_gaps = np.diff(np.sort(points, axis=0), axis=0).max(axis=0) / 2
+    half_gaps = [_widest_gap(each) / 2 for each in points.T]
     farthest = max(reach(points, known.groups), LEAST_REACH) + np.linalg.norm(half_gaps)
 
     def answer(rows: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -124,6 +124,12 @@ def _answer(fit: Fit, margin: Margin, is_start: Floats, floor: float, known: Sam
         return values, np.maximum(values - margins, floor), values + margins, strangeness
 
     return answer
+
+
+def _widest_gap(values: Floats) -> float:
+    """Between levels. A lone row is no level, or it would vouch for all the way to it."""
+    levels, counts = np.unique(values, return_counts=True)
+    return float(np.diff(levels[counts > 1]).max(initial=0))
 
 
 def _input(name: str, values: Floats) -> Input:
