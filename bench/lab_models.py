@@ -29,7 +29,7 @@ from granaryd.training.regression.svr_solver import solve_svr
 from rig.lab import lab_set, sterol_samples, train
 from rig.simple_mkl import simple_mkl
 
-SEEDS = range(100, 120)
+SEEDS = range(200, 240)  # lower ones were used for tuning
 
 
 def simulated(task, folder, seed, times=1):

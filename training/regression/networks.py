@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 from scipy.cluster.vq import kmeans2
+from scipy.ndimage import maximum_filter1d
 
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.comparison import Fit
@@ -53,7 +54,12 @@ def rbf(samples: Samples, seed: int) -> Fit:
     candidates = [
         {"size": size, "width": width} for size in sizes or RBF_SIZES[:1] for width in RBF_WIDTHS
     ]
-    return search(_radial_networks, candidates, samples, seed)
+    return search(_radial_networks, candidates, samples, seed, _worst_of_neighbours)
+
+
+def _worst_of_neighbours(errors: Floats) -> Floats:
+    """The final fit has other centres, so a size that only just suffices may fail there."""
+    return np.ravel(maximum_filter1d(errors.reshape(-1, len(RBF_WIDTHS)), 3, axis=0))
 
 
 def tanh(samples: Samples, seed: int) -> Fit:

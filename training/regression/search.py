@@ -28,9 +28,15 @@ class Member(NamedTuple):
 Family = Callable[[Samples, Sequence[Settings], int], Iterator[Member]]
 
 
-def search(family: Family, candidates: Sequence[Settings], samples: Samples, seed: int) -> Fit:
+def search(
+    family: Family,
+    candidates: Sequence[Settings],
+    samples: Samples,
+    seed: int,
+    judge: Callable[[Floats], Floats] = lambda errors: errors,
+) -> Fit:
     errors = inner_errors(family, candidates, samples, seed)
-    best = int(np.argmax(errors <= errors.min() * (1 + WORTHWHILE_SHARE)))
+    best = int(np.argmax(judge(errors) <= judge(errors).min() * (1 + WORTHWHILE_SHARE)))
     (member,) = fit_scaled(family, [candidates[best]], samples, seed)
     tried = list(zip(candidates, errors.tolist(), strict=True))
     details = {"tried": tried} | (member.details or {})
