@@ -137,7 +137,7 @@ def test_one_contaminated_sniff_does_not_make_new_smells_familiar():
 
 def test_the_report_has_its_pictures_and_every_method(toy):
     report = toy.model.with_suffix(".report.html").read_text()
-    assert report.count("<img") == 4
+    assert report.count("<img") == 5
     assert tuple(METHODS) == METHOD_NAMES
     assert all(f"<td>{name}</td>" in report for name in METHODS)
 

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
 from granaryd.daemon.mould import UNFAMILIAR
+from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.mould.curves import Curves
 from granaryd.training.mould.scores import Answers
 from granaryd.training.mould.sniff_set import SniffSet
@@ -24,6 +25,8 @@ def mould_report(trained: Trained, sniffs: SniffSet) -> bytes:
         "wrong. Balanced accuracy, Brier score and calibration error weigh every label alike. "
         "A rival is exported only if its Brier score is clearly lower than that of lda-pnn."
     )
+    for remark in sniffs.remarks:
+        report.text(remark)
 
     report.heading("Held-out verdicts")
     side_in = 3 + 0.4 * len(card.labels)
@@ -34,16 +37,21 @@ def mould_report(trained: Trained, sniffs: SniffSet) -> bytes:
         _reliability(axes, trained.scored)
 
     report.heading("The smells")
-    caption = "The paper's picture: the first two principal components of the 0-1 curves' features."
-    with report.picture(caption) as axes:
-        _components(axes, trained)
+    samples = trained.samples.at_most(MOST_DOTS, 0)
+    views = {
+        "The first two principal components of the features.": samples.inputs,
+        "The paper's picture: the same with each curve scaled to 0-1, which hides its strength.": (
+            Curves.of(samples.inputs).scaled_0_to_1(samples.inputs)
+        ),
+    }
+    for caption, rows in views.items():
+        with report.picture(caption) as axes:
+            _components(axes, rows, samples.targets, card.labels)
     if "spreads" in trained.fit.details:
         with report.picture("How the PNN's spread was chosen, on inner folds.") as axes:
             _spreads(axes, trained)
 
     report.heading("Sniffs left out")
-    for remark in sniffs.remarks:
-        report.text(remark)
     if sniffs.left_out:
         report.table(["File", "Why"], ((path.name, why) for path, why in sniffs.left_out.items()))
     else:
@@ -71,16 +79,15 @@ def _reliability(axes: Axes, answers: Answers) -> None:
     axes.set(xlim=(0, 1.05), ylim=(-0.05, 1.05))
 
 
-def _components(axes: Axes, trained: Trained) -> None:
-    samples = trained.samples.at_most(MOST_DOTS, 0)
+def _components(axes: Axes, rows: Floats, targets: Floats, labels: tuple[str, ...]) -> None:
     pca = PCA(2, svd_solver="full")
     with np.errstate(invalid="ignore"):  # identical sniffs have no variance to share out
-        points = pca.fit_transform(Curves.of(samples.inputs).scaled_0_to_1(samples.inputs))
+        points = pca.fit_transform(rows)
     dots = [
         axes.plot(*points[is_own].T, MARKERS[number // 10 % len(MARKERS)], ms=4, alpha=0.7)[0]
-        for number, is_own in enumerate(samples.targets.T.astype(bool))
+        for number, is_own in enumerate(targets.T.astype(bool))
     ]
-    axes.legend(dots, trained.card.labels, loc="center left", bbox_to_anchor=(1, 0.5))
+    axes.legend(dots, labels, loc="center left", bbox_to_anchor=(1, 0.5))
     first, second = pca.explained_variance_ratio_
     axes.set(xlabel=f"PC1 ({first:.1%})", ylabel=f"PC2 ({second:.1%})")
 
