@@ -1,3 +1,4 @@
+import json
 import subprocess
 import time
 
@@ -95,3 +96,7 @@ def test_the_example_sniffs_are_sound_recordings_and_marked_simulated(cli, tmp_p
     cli("example", "mould", tmp_path)
     sniffs = read_sniff_set(tmp_path / "index.csv", None, lambda steps, _: steps)
     assert (sniffs.simulated, len(sniffs.labels)) == (True, 96)
+    header, *rows = (tmp_path / "index.csv").read_text().splitlines()
+    (few := tmp_path / "few.csv").write_text("\n".join([header, *rows[::8]]))
+    _, out, _ = cli("train", "mould", few, "--out", tmp_path / "m.onnx", "--json")
+    assert json.loads(out)["basis"] == "simulated"
