@@ -88,6 +88,10 @@ def circuit_of(supply_v: float | None, load_kohm: float | None) -> "Circuit | No
     return None
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def print_json(value: Any) -> None:
     click.echo(json.dumps(value))
 

@@ -6,18 +6,13 @@ from typing import Any
 import click
 
 from granaryd.cli.common import PATH, date_order_option
-from granaryd.cli.train.common import file_ending, write_output
+from granaryd.cli.train.common import output_option, write_output
 
 
 @click.command()
 @click.argument("samples", type=PATH)
-@click.option(
-    "--out",
-    type=PATH,
-    required=True,
-    metavar="TABLE.csv",
-    callback=file_ending(".csv"),
-    help="A new file, for `train ffa` or `predict`.",
+@output_option(
+    "--out", metavar="TABLE.csv", required=True, help="A new file, for `train ffa` or `predict`."
 )
 @date_order_option
 def factors(samples: Path, out: Path, date_order: Any) -> None:

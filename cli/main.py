@@ -22,7 +22,7 @@ from granaryd.cli.replay.command import replay
 from granaryd.cli.run import run
 from granaryd.cli.scan import scan
 from granaryd.cli.sim import sim
-from granaryd.cli.sniff import sniff
+from granaryd.cli.sniff.command import sniff
 from granaryd.cli.status import status
 from granaryd.cli.train.command import train
 from granaryd.daemon.errors import InputError

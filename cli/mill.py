@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,9 +16,10 @@ from granaryd.cli.common import (
     warn_if_guessing,
 )
 from granaryd.cli.train.common import (
-    file_ending,
+    Function,
     method_option,
     need_train_extra,
+    output_option,
     progress,
     report_option,
     report_path_for,
@@ -32,10 +33,8 @@ if TYPE_CHECKING:
     from granaryd.models_onnx.model import Model
     from granaryd.training.milling.plan import Plan
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def _columns_option(name: str, help_words: str) -> Callable[[Command], Command]:
+def _columns_option(name: str, help_words: str) -> Callable[[Function], Function]:
     return click.option(
         name,
         multiple=True,
@@ -56,11 +55,9 @@ def mill() -> None:
 @_columns_option("--keep", "Use these even if they do not change steadily.")
 @_columns_option("--reduced", "Grade by these alone.  [default: a small set that fits]")
 @click.option("--breaks", type=int, metavar="N", help="Plan this many.  [default: by the data]")
-@click.option(
+@output_option(
     "--out",
-    type=PATH,
     metavar="MODEL.onnx",
-    callback=file_ending(".onnx"),
     help="Write the grader here, with its report.  [default: write nothing]",
 )
 @report_option

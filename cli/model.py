@@ -115,22 +115,15 @@ def show(name: str, config_path: Path | None, as_json: bool) -> None:
 
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.files.model_file import read_model
-    from granaryd.daemon.model_shelf import Shelf
-    from granaryd.daemon.mould import Classifier
-    from granaryd.daemon.site_models import load_models, nose_of
-    from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL
+    from granaryd.daemon.site_models import inspect_slot
 
-    path = Path(name)
+    path, shown = Path(name), None
     if not (path.suffix or path.is_file()):
         config = load_config(config_path or rooted(DEFAULT_CONFIG))
-        path = Shelf(config.state_dir).path(name)
-        if not path.exists() and isinstance(
-            load_models(config).get(nose_of(name) or ""), Classifier
-        ):
-            path = SIMULATED_MOULD_MODEL
-        else:
+        path, shown, _ = inspect_slot(config, name)
+        if not shown:
             _installed(config, name)
-    shown = read_model(path)
+    shown = shown or read_model(path)
     if as_json:
         print_json({"file": str(path), "model": shown.name} | msgspec.to_builtins(shown.card))
     else:
@@ -152,15 +145,10 @@ def _installed(config: "Config", slot: str | None) -> str:
 
 def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -> dict[str, Any]:
     from granaryd.daemon.model_shelf import Shelf
-    from granaryd.daemon.site_models import inspect_slot, load_models, nose_of
+    from granaryd.daemon.site_models import inspect_slot, nose_of
 
     nose, is_installed = nose_of(slot), Shelf(config.state_dir).path(slot).exists()
-    if is_installed or nose is None:
-        listed, why = inspect_slot(config, slot)
-    elif isinstance(shipped := load_models(config)[nose], str):
-        listed, why = None, shipped
-    else:
-        listed, why = shipped.model, None
+    _, listed, why = inspect_slot(config, slot)
     if why or not listed:
         state = "refused" if is_installed else "missing"
     elif nose is None:

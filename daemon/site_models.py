@@ -1,6 +1,7 @@
 """Whether a model fits a site, and the one that each nose runs."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError, suggest
@@ -18,21 +19,27 @@ NO_MODEL = (
 )
 
 
+class SlotContent(NamedTuple):
+    path: Path
+    model: Model | None  # if it can be read
+    why_unusable: str | None
+
+
 def load_models(config: Config) -> dict[str, Classifier | str]:
     """For each nose, its model or the reason why it has none."""
-    models: dict[str, Classifier | str] = {}
-    for nose in config.noses:
-        is_installed = (path := Shelf(config.state_dir).path(mould_slot(nose))).exists()
-        if not (is_installed or config.top.allow_simulated_models):
-            models[nose] = NO_MODEL
-            continue
-        try:
-            classifier = Classifier.load(path if is_installed else SIMULATED_MOULD_MODEL)
-            slot_for(classifier.model, path, config, nose)
-            models[nose] = classifier
-        except InputError as error:
-            models[nose] = str(error) if is_installed else NO_MODEL
-    return models
+    return {nose: _load_model(config, nose) for nose in config.noses}
+
+
+def _load_model(config: Config, nose: str) -> Classifier | str:
+    is_installed = (path := Shelf(config.state_dir).path(mould_slot(nose))).exists()
+    if not (is_installed or config.top.allow_simulated_models):
+        return NO_MODEL
+    try:
+        classifier = Classifier.load(path if is_installed else SIMULATED_MOULD_MODEL)
+        slot_for(classifier.model, path, config, nose)
+    except InputError as error:
+        return str(error) if is_installed else NO_MODEL
+    return classifier
 
 
 def mould_slot(nose: str) -> str:
@@ -43,16 +50,21 @@ def nose_of(slot: str) -> str | None:
     return slot.removeprefix(mould_slot("")) if slot.startswith(mould_slot("")) else None
 
 
-def inspect_slot(config: Config, slot: str) -> tuple[Model | None, str | None]:
-    """An installed model, if it can be read, and why the site cannot use it, if so."""
-    path, model = Shelf(config.state_dir).path(slot), None
+def inspect_slot(config: Config, slot: str) -> SlotContent:
+    """In a nose's empty slot, the shipped model may stand in."""
+    path, nose, model = Shelf(config.state_dir).path(slot), nose_of(slot), None
+    if not path.exists() and nose in config.noses:
+        shipped = _load_model(config, nose)
+        if isinstance(shipped, str):
+            return SlotContent(path, None, shipped)
+        return SlotContent(SIMULATED_MOULD_MODEL, shipped.model, None)
     try:
         model = read_model(path)
-        if (own := slot_for(model, path, config, nose_of(slot))) != slot:
+        if (own := slot_for(model, path, config, nose)) != slot:
             raise InputError(path, "", f"it belongs in {own}", "Install it again.")
     except InputError as error:
-        return model, str(error)
-    return model, None
+        return SlotContent(path, model, str(error))
+    return SlotContent(path, model, None)
 
 
 def slot_for(model: Model, path: Path, config: Config, nose: str | None) -> str:

@@ -163,9 +163,11 @@ def check_format(path: Path, version: int) -> None:
 def _open(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)
     version = db.execute("PRAGMA user_version").fetchone()[0]
-    if version > FORMAT_VERSION:
+    try:
+        check_format(path, version)
+    except InputError:
         db.close()
-    check_format(path, version)
+        raise
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # a seq that was published must outlast a power cut
     if version == 0:

@@ -9,6 +9,11 @@ import numpy as np
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.samples import Samples
 
+ABOUT_THE_SCORE = (
+    "These figures are from held-out groups. Unless a method was named, the model's own score also "
+    "has the method chosen inside each fold, so it can differ from the winner's."
+)
+
 Step = TypeVar("Step")
 
 

@@ -13,11 +13,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from granaryd.models_onnx.card import Card
+from granaryd.training.comparison import ABOUT_THE_SCORE
 
-ABOUT_THE_SCORE = (
-    "These figures are from held-out groups. Unless a method was named, the model's own score also "
-    "has the method chosen inside each fold, so it can differ from the winner's."
-)
 STYLE = """
 body { font: 16px/1.45 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: auto }

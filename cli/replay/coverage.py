@@ -4,8 +4,9 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
+from granaryd.cli.common import counted
 from granaryd.cli.replay.request import Request
-from granaryd.cli.replay.words import counted, duration, named
+from granaryd.cli.replay.words import duration, named
 from granaryd.daemon.config.schema import AIR_UNITS, Layout
 from granaryd.daemon.files.log import Log
 from granaryd.daemon.records import Payload, Update

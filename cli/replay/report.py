@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 import click
 
+from granaryd.cli.common import counted
 from granaryd.cli.replay.coverage import Coverage
 from granaryd.cli.replay.history import History, is_fault
 from granaryd.cli.replay.request import Request
-from granaryd.cli.replay.words import counted, duration, named
+from granaryd.cli.replay.words import duration, named
 from granaryd.daemon.records import Payload
 
 WIDEST = 100

@@ -1,15 +1,12 @@
-"""Counts, durations and lists for a report."""
+"""Durations and lists for a report."""
 
 from collections.abc import Sequence
 
+from granaryd.cli.common import counted
 from granaryd.daemon.alerts.fault_rules import name_some
 
 MOST_NAMED = 8
 UNITS_S = {"day": 86400, "hour": 3600, "minute": 60}
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(duration_s: float) -> str:

@@ -1,5 +1,1 @@
 """`granaryd sniff`"""
-
-from granaryd.cli.sniff.command import sniff
-
-__all__ = ["sniff"]

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import click
 
+from granaryd.cli.common import counted
 from granaryd.cli.sniff.listing import UNTRUSTED, Choice
-from granaryd.cli.sniff.words import counted, next_step
+from granaryd.cli.sniff.words import next_step
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import Entry, Folder, Method
 from granaryd.daemon.samples.stored import StoredSniff

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from granaryd.cli.common import counted
 from granaryd.cli.sniff.options import span_s
-from granaryd.cli.sniff.words import counted
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.records import iso_time

@@ -10,7 +10,6 @@ import click
 
 from granaryd.cli.common import PATH
 
-FORMULA_STARTS = ("=", "+", "-", "@")
 # A spreadsheet saves 007, 1e3, 3/4 and 2025-06 as something else. It leaves 12 alone.
 NUMBER_OR_DATE = re.compile(
     r"(?![1-9]\d{0,10}$|0$)[\d.,:/ %-]+(e[-+]?\d+)?", re.IGNORECASE | re.ASCII
@@ -19,6 +18,7 @@ TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[-+]\d\d(:
 
 
 def _name(_context: click.Context, option: click.Parameter, typed: str) -> str:
+    from granaryd.daemon.files.table import FORMULA_STARTS
     from granaryd.daemon.mould import UNFAMILIAR
 
     text = unicodedata.normalize("NFC", typed).strip()

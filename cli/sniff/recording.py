@@ -8,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.sniff.words import counted, duration, next_step
+from granaryd.cli.common import counted
+from granaryd.cli.sniff.words import duration, next_step
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import Entry, Folder, Method

@@ -1,17 +1,10 @@
 """Phrases that the `sniff` commands share."""
 
 import shlex
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from granaryd.daemon.samples.folder import Folder
-
-LEAST_LABELS = LEAST_GROUPS = 2
-LEAST_SNIFFS = 10
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+from granaryd.cli.common import counted
+from granaryd.daemon.samples.folder import Folder
+from granaryd.daemon.samples.index import LEAST_GROUPS, LEAST_LABELS, LEAST_SNIFFS
 
 
 def duration(time_s: float) -> str:
@@ -21,7 +14,7 @@ def duration(time_s: float) -> str:
     return f"{hours} h {minutes} min" if hours else f"{minutes} min"
 
 
-def next_step(folder: "Folder") -> str:
+def next_step(folder: Folder) -> str:
     """What the folder holds, and what it lacks for training."""
     labels = folder.groups_by_label()
     held = "; ".join(

@@ -18,8 +18,9 @@ Step = TypeVar("Step")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def file_ending(suffix: str) -> Any:
-    """An option's callback. It fails before the training, and spares the user's other files."""
+def output_option(*names: str, metavar: str, **options: Any) -> Callable[[Function], Function]:
+    """The file must end as `metavar` does. That fails before any work, and spares other files."""
+    suffix = Path(metavar).suffix
 
     def check(_context: click.Context, _option: click.Parameter, path: Path | None) -> Path | None:
         if path and (
@@ -28,23 +29,16 @@ def file_ending(suffix: str) -> Any:
             raise click.BadParameter(f"name a {suffix} file in a folder that exists.")
         return path
 
-    return check
+    return click.option(*names, type=PATH, metavar=metavar, callback=check, **options)
 
 
-out_option = click.option(
-    "--out",
-    type=PATH,
-    required=True,
-    metavar="MODEL.onnx",
-    callback=file_ending(".onnx"),
-    help="Where to write the model.",
+out_option = output_option(
+    "--out", metavar="MODEL.onnx", required=True, help="Where to write the model."
 )
-report_option = click.option(
+report_option = output_option(
     "--report",
     "report_path",
-    type=PATH,
     metavar="FILE.html",
-    callback=file_ending(".html"),
     help="Where to write the report.  [default: MODEL.report.html]",
 )
 seed_option = click.option(
@@ -97,7 +91,8 @@ def announce(
     """Ends a training. `methods` holds each one's name and held-out figures, all by heading."""
     import msgspec
 
-    from granaryd.training.report import ABOUT_THE_SCORE, cell_text
+    from granaryd.training.comparison import ABOUT_THE_SCORE
+    from granaryd.training.report import cell_text
 
     if as_json:
         files = {"file": str(out), "report": str(report_path)}

@@ -19,10 +19,6 @@ Row = tuple[int, list[str]]  # its line and its cells
 Rows = Iterator[Row]
 
 
-class NoRowsError(InputError):
-    pass
-
-
 class Form(NamedTuple):
     delimiter: str = ""
     sheet: str = ""
@@ -43,7 +39,9 @@ class TableFile:
         self.ends_mid_line = False  # known once it has been read to its end
         self._content = None if path.is_file() else read_bytes(path)
 
-    def sheet(self, lacking: Callable[[list[str]], list[str]], cure: str) -> Sheet:
+    def sheet(
+        self, lacking: Callable[[list[str]], list[str]], cure: str, may_be_empty: bool = False
+    ) -> Sheet:
         """The header is the first row that lacks no column."""
         nearest = 1, lacking([])
         for rows, form in self._ways_to_read():
@@ -51,13 +49,13 @@ class TableFile:
                 if not (missing := lacking(row)):
                     while not row[-1].strip():
                         row.pop()
-                    return Sheet(line, row, self._body(rows, line, len(row)), form)
+                    return Sheet(line, row, self._body(rows, line, len(row), may_be_empty), form)
                 if len(missing) < len(nearest[1]):
                     nearest = line, missing
         line, missing = nearest
         raise InputError(self.path, f"line {line}", f"no column {', '.join(missing)}", cure)
 
-    def _body(self, rows: Rows, header_line: int, width: int) -> Rows:
+    def _body(self, rows: Rows, header_line: int, width: int, may_be_empty: bool) -> Rows:
         is_empty = True
         for line, row in rows:
             if "".join(row[width:]).strip():
@@ -66,9 +64,9 @@ class TableFile:
             if any(map(str.strip, row)):
                 is_empty = False
                 yield line, row[:width]
-        if is_empty:
+        if is_empty and not may_be_empty:
             place = f"line {header_line}"
-            raise NoRowsError(self.path, place, "no rows under the header", "Add the rows.")
+            raise InputError(self.path, place, "no rows under the header", "Add the rows.")
 
     def _open(self) -> BinaryIO:
         return self.path.open("rb") if self._content is None else io.BytesIO(self._content)

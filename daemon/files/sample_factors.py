@@ -15,7 +15,7 @@ from granaryd.daemon.files.lab_table import is_simulated, lab_key, quantity_colu
 from granaryd.daemon.files.layout import read_layout
 from granaryd.daemon.files.log import open_log
 from granaryd.daemon.files.log_times import DateOrder, date_orders, parse_time
-from granaryd.daemon.files.table import Table, plain_text, read_table
+from granaryd.daemon.files.table import FORMULA_STARTS, Table, named_path, plain_text, read_table
 from granaryd.daemon.grain.storage_factors import Floats, Intake, StorageFactors, storage_factors
 from granaryd.daemon.quantities import TASKS
 from granaryd.daemon.screening.codes import Codes
@@ -81,7 +81,7 @@ def factor_table(path: Path, order: DateOrder | None) -> FactorTable:
 
     @cache
     def read_log(*names: str) -> DailyLog:
-        log, layout = (path.parent / name.replace("\\", "/") for name in names)
+        log, layout = (named_path(path.parent, name) for name in names)
         return DailyLog(log, layout, order)
 
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
@@ -138,4 +138,4 @@ def _dates(table: Table, order: DateOrder | None) -> list[list[date]]:
 
 def _as_text(name: str) -> str:
     """A spreadsheet would run a name that starts as a formula does."""
-    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
+    return f"'{name}" if name.startswith(FORMULA_STARTS) else name

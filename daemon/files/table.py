@@ -22,6 +22,7 @@ CLEAR_THOUSANDS = re.compile(
     r"[-+]?[1-9]\d{0,2}(?:([,.])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+"
     r"|( )\d{3}(?: \d{3})*(?:[,.]\d+)?)"
 )
+FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one
 SUMMARY_WORDS = {"total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum"}
 
 KeyOf = Callable[[str], str]
@@ -35,6 +36,11 @@ def column_key(heading: str) -> str:
 def plain_text(cell: str) -> str:
     """Without full-width digits, hard spaces and a typographer's minus."""
     return unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
+
+
+def named_path(folder: Path, cell: str) -> Path:
+    """A table may have been written on Windows."""
+    return folder / cell.replace("\\", "/")
 
 
 def doubt_about(number: str, decimal_mark: str) -> tuple[str, str] | None:
@@ -52,6 +58,7 @@ class Table:
     lines: list[int]
     keys: list[str]  # of every column, in order
     form: Form
+    header_line: int
 
     def texts(self, key: str, *, required: bool = True) -> list[str]:
         cells = [cell.strip() for cell in self.columns.get(key, [""] * len(self.lines))]
@@ -98,23 +105,34 @@ class Table:
 
 
 def read_table(
-    path: Path, required: Sequence[str], cure: str = "", key_of: KeyOf = column_key
+    path: Path,
+    required: Sequence[str],
+    cure: str = "",
+    key_of: KeyOf = column_key,
+    *,
+    may_be_empty: bool = False,
 ) -> Table:
     """`cure` is for a missing column."""
     cure = cure or f"The header needs {', '.join(required)}."
-    return find_table(path, lambda keys: [key for key in required if key not in keys], cure, key_of)
+    return find_table(
+        path, lambda keys: [key for key in required if key not in keys], cure, key_of, may_be_empty
+    )
 
 
 def find_table(
-    path: Path, lacking: Callable[[set[str]], list[str]], cure: str, key_of: KeyOf = column_key
+    path: Path,
+    lacking: Callable[[set[str]], list[str]],
+    cure: str,
+    key_of: KeyOf = column_key,
+    may_be_empty: bool = False,
 ) -> Table:
     """Its header is the first row whose keys lack nothing."""
-    sheet = TableFile(path).sheet(lambda row: lacking(set(map(key_of, row))), cure)
+    sheet = TableFile(path).sheet(lambda row: lacking(set(map(key_of, row))), cure, may_be_empty)
     keys = list(map(key_of, sheet.headings))
     for key in keys:
         if key and keys.count(key) > 1:
             raise InputError(path, f"line {sheet.header_line}", f"two columns {key}", "Remove one.")
     body = {line: padded(row, len(keys)) for line, row in sheet.rows}
-    columns = dict(zip(keys, zip(*body.values(), strict=True), strict=True))
+    columns = dict(zip(keys, zip(*body.values(), strict=True), strict=True)) if body else {}
     columns.pop("", None)
-    return Table(path, columns, list(body), keys, sheet.form)
+    return Table(path, columns, list(body), keys, sheet.form, sheet.header_line)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.files.sniff_file import Circuit, format_sniff, read_sniff
-from granaryd.daemon.files.table import column_key
+from granaryd.daemon.files.table import column_key, named_path
 from granaryd.daemon.nose.sniff import Sniff
 from granaryd.daemon.records import iso_time
 from granaryd.daemon.samples.index import COLUMNS, Index, Row
@@ -176,7 +176,7 @@ class Folder:
                 yield line, Method("", sniff.channels, sniff.sample.duration_s)
 
     def _file(self, name: str) -> Path:
-        return self._path / name.replace("\\", "/")
+        return named_path(self._path, name)
 
     @contextlib.contextmanager
     def _locked(self) -> Iterator[None]:

@@ -4,25 +4,20 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from granaryd.daemon.files.rows import NoRowsError, TableFile
-from granaryd.daemon.files.table import Table, column_key, read_table
+from granaryd.daemon.files.table import read_table
 from granaryd.daemon.files.table_edit import check_editable, edit_table
 
 REQUIRED = ("file", "label", "group")
 COLUMNS = (*REQUIRED, "basis", "nose", "source", "time")
+# What training needs; the groups are of each label.
+LEAST_SNIFFS, LEAST_LABELS, LEAST_GROUPS = 10, 2, 2
 
 Row = dict[str, str]
 
 
 class Index:
     def __init__(self, path: Path) -> None:
-        cure = f"The header needs {', '.join(REQUIRED)}."
-        sheet = TableFile(path).sheet(_lacking, cure)
-        self._header_line = sheet.header_line
-        try:
-            self._table = read_table(path, REQUIRED)
-        except NoRowsError:
-            self._table = Table(path, {}, [], list(map(column_key, sheet.headings)), sheet.form)
+        self._table = read_table(path, REQUIRED, may_be_empty=True)
         check_editable(self._table)
 
     def rows(self) -> Iterator[tuple[int, Row]]:
@@ -35,10 +30,5 @@ class Index:
         """Columns that it lacks go on the right."""
         lacking = [key for key in COLUMNS if key not in self._table.keys]
         table = dataclasses.replace(self._table, keys=self._table.keys + lacking)
-        header = {self._header_line: {key: key for key in lacking}}
+        header = {table.header_line: {key: key for key in lacking}}
         edit_table(table, {**changes, **header}, added)
-
-
-def _lacking(headings: list[str]) -> list[str]:
-    keys = set(map(column_key, headings))
-    return [key for key in REQUIRED if key not in keys]

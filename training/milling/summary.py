@@ -8,10 +8,10 @@ import numpy as np
 
 from granaryd.daemon.milling.grading import time_between_s
 from granaryd.daemon.nose.sniff import Floats
+from granaryd.training.comparison import ABOUT_THE_SCORE
 from granaryd.training.milling.grouping import SHARE_TO_EXPLAIN
 from granaryd.training.milling.plan import TYPE_A, Plan
 from granaryd.training.milling.screening import Screened
-from granaryd.training.report import ABOUT_THE_SCORE
 from granaryd.training.samples import Indices
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.lab_table import is_simulated
 from granaryd.daemon.files.sniff_file import Circuit, read_sniff
-from granaryd.daemon.files.table import read_table
+from granaryd.daemon.files.table import named_path, read_table
 from granaryd.daemon.mould import UNFAMILIAR, explain, is_same_sample_time
 from granaryd.daemon.nose.features import sniff_features
 from granaryd.daemon.nose.quality import Problem, find_problems
 from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.samples.index import REQUIRED
 from granaryd.training.comparison import Progress
 
 AMPLE_GROUPS = 5
@@ -72,8 +73,8 @@ class _Read(NamedTuple):
 
 def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> SniffSet:
     """A bad sniff would get no verdict, so it is left out, with the reason."""
-    table = read_table(index, ("file", "label", "group"))
-    paths = [index.parent / name.replace("\\", "/") for name in table.texts("file")]
+    table = read_table(index, REQUIRED)
+    paths = [named_path(index.parent, name) for name in table.texts("file")]
     labels, groups = _one_spelling(table.texts("label")), _one_spelling(table.texts("group"))
     simulated = is_simulated(table)
     first_rows: dict[Path, int] = {}

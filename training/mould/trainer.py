@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from granaryd.daemon.errors import InputError, suggest
 from granaryd.daemon.nose.features import FEATURE_NAMES, FEATURES_VERSION
 from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.samples.index import LEAST_GROUPS, LEAST_LABELS, LEAST_SNIFFS
 from granaryd.models_onnx.mould_card import MouldCard, MouldScore
 from granaryd.training.comparison import Fit, Progress, compare
 from granaryd.training.graph import export
@@ -18,7 +19,6 @@ from granaryd.training.mould.scores import Answers
 from granaryd.training.mould.sniff_set import SniffSet
 from granaryd.training.samples import Samples
 
-LEAST_SNIFFS = 10
 # Up to this many groups, each is left out alone.
 MOST_FOLDS = 30
 MOST_GROUPINGS = 10_000
@@ -98,7 +98,7 @@ def _card(sniffs: SniffSet, spoiled: Sequence[str]) -> MouldCard:
         return InputError(sniffs.index, "column label", problem + bad, cure)
 
     labels = {label.casefold(): label for label in sorted(set(sniffs.labels))}
-    if len(labels) < 2:
+    if len(labels) < LEAST_LABELS:
         raise error("only one label", "Add sniffs of both sound and spoiled grain.")
     for name in spoiled:
         if name.casefold() not in labels:
@@ -108,7 +108,7 @@ def _card(sniffs: SniffSet, spoiled: Sequence[str]) -> MouldCard:
     if len(alarming) == len(labels):
         raise error("every label would raise an alert", "Leave one out of --spoiled.")
     for label in labels.values():
-        if sniffs.group_counts[label] < 2:
+        if sniffs.group_counts[label] < LEAST_GROUPS:
             cure = "Add sniffs of another sample, under another group, so that it can be tested."
             raise error(f"{label!r} comes from only one group", cure)
     if (count := len(sniffs.labels)) < LEAST_SNIFFS:

@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.formulas import Scale, squared_distances
+from granaryd.training.regression.kernels import gaussian
 from granaryd.training.samples import Samples
 
 MOST_ROWS = 300
@@ -38,7 +39,7 @@ def input_weights(samples: Samples, seed: int) -> Floats:
 def _surprise(logs: Floats, points: Floats, targets: Floats) -> tuple[float, Floats]:
     """The negative log likelihood, and its slope in the logarithms of weights, signal and noise."""
     weighted, (signal, noise) = points * np.exp(logs[:-2]), np.exp(logs[-2:])
-    kernel = signal * np.exp(-np.minimum(squared_distances(weighted, weighted), 50))
+    kernel = signal * gaussian(squared_distances(weighted, weighted), 1)
     identity = np.eye(len(targets))
     factor = cho_factor(kernel + noise * identity, check_finite=False)
     inverse = cho_solve(factor, identity, check_finite=False)

@@ -36,7 +36,8 @@ def search(
     judge: Callable[[Floats], Floats] = lambda errors: errors,
 ) -> Fit:
     errors = inner_errors(family, candidates, samples, seed)
-    best = int(np.argmax(judge(errors) <= judge(errors).min() * (1 + WORTHWHILE_SHARE)))
+    judged = judge(errors)
+    best = int(np.argmax(judged <= judged.min() * (1 + WORTHWHILE_SHARE)))
     (member,) = fit_scaled(family, [candidates[best]], samples, seed)
     tried = list(zip(candidates, errors.tolist(), strict=True))
     details = {"tried": tried} | (member.details or {})
