@@ -132,6 +132,7 @@ class Service:
         self._monitor.use_models(by_nose, load_forecasters(config))
         self._schedule = Schedule(config, self._clock.monotonic_s(), earlier)
         self._desk.use(config, self._schedule)
+        self._publisher.use(config)
         guard_pins(config)
         setup = protocol.Setup.of(config)
         for name, nose in setup.noses.items():

@@ -20,8 +20,10 @@ from granaryd.daemon.config.schema import (
     MqttSection,
     NoseSection,
     TopSection,
+    WebSection,
 )
 from granaryd.daemon.config.strict import convert, read_toml
+from granaryd.daemon.config.web import plan_web
 from granaryd.daemon.config.wiring import check_wiring
 from granaryd.daemon.errors import InputError, read_bytes
 from granaryd.daemon.files.layout import read_layout
@@ -52,6 +54,7 @@ def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
         top=top,
         state_dir=path.parent / top.state_dir,
         broker=parse_broker(convert(top.mqtt, MqttSection, path, "mqtt").url, path, "mqtt.url"),
+        web=plan_web(convert(top.web, WebSection, path, "web"), path),
         buses=buses,
         devices=plan_devices(top.device, buses, path),
         noses={

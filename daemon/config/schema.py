@@ -14,6 +14,7 @@ from granaryd.drivers.readings import Unit
 from granaryd.drivers.settings import BusSettings
 
 DEFAULT_STATE_DIR = "/var/lib/granaryd"
+DEFAULT_WEB_PORT = 8470
 SYSTEM = "system"
 RESERVED_BIN_NAMES = (SYSTEM, "status", "health", "command")
 SWITCH = "fumigation"
@@ -60,6 +61,9 @@ class TopSection(Struct, frozen=True, kw_only=True):
     health_every_s: Period = 60
     siren: Annotated[str, Meta(description='an output such as "gpio:25"')] = ""
     mqtt: Annotated[dict[str, Any], Meta(description="a section [mqtt] with a url")]
+    web: Annotated[dict[str, Any], Meta(description="a section [web]")] = field(
+        default_factory=dict
+    )
     bus: Sections = field(default_factory=dict)
     device: Sections = field(default_factory=dict)
     nose: Sections = field(default_factory=dict)
@@ -68,6 +72,15 @@ class TopSection(Struct, frozen=True, kw_only=True):
 
 class MqttSection(Struct, frozen=True):
     url: Annotated[str, Meta(description='a URL such as "mqtt://127.0.0.1:1883"')]
+
+
+class WebSection(Struct, frozen=True):
+    listen: Annotated[
+        str, Meta(description='an address such as "0.0.0.0:8470", or "" for no page')
+    ] = f"127.0.0.1:{DEFAULT_WEB_PORT}"
+    password_file: FilePath = ""
+    certificate_file: FilePath = ""
+    key_file: FilePath = ""
 
 
 # It is also sent to the daemon, where a `jar` of () would be refused as too short.
@@ -134,6 +147,14 @@ class Broker(Struct, frozen=True):
         return f"{self.host}:{self.port}"  # never the password
 
 
+class Web(Struct, frozen=True):
+    host: str
+    port: int  # 0 takes any that is free
+    password_file: Path | None = None
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+
+
 class Sensor(Struct, frozen=True):
     """A row of a layout."""
 
@@ -155,6 +176,7 @@ class Config(Struct, frozen=True, kw_only=True):
     top: TopSection
     state_dir: Path
     broker: Broker
+    web: Web | None = None
     buses: dict[str, BusSettings]
     devices: dict[str, DevicePlan]
     noses: dict[str, NoseSection]

@@ -49,6 +49,10 @@ class Publisher:
     def is_connected(self) -> bool:
         return self._client is not None
 
+    def use(self, config: Config) -> None:
+        """At the start, and after each reload."""
+        self._config = config
+
     def start(self) -> None:
         self._connection.start()
 

@@ -27,7 +27,7 @@ class Site:
     def __init__(self, folder, broker_url="mqtt://127.0.0.1:1883"):
         self.folder = folder
         self.top = {"id": "test", "state_dir": "state"}
-        self.sections = {"mqtt": {"url": broker_url}}
+        self.sections = {"mqtt": {"url": broker_url}, "web": {"listen": "127.0.0.1:0"}}
         self.lines = {}
         self.env = {}
         self.plugged = contextlib.ExitStack()
