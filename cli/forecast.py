@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from granaryd.cli.common import config_option, json_option, print_json, print_table
-from granaryd.cli.forecast_words import TITLES, details, headline, with_bounds
 from granaryd.daemon.errors import suggest
+from granaryd.daemon.forecast.words import TITLES, details, headline, with_bounds
 
 NO_LOT = "It holds no lot. `granaryd lot load` starts one."
 NO_MODEL = "There is no forecast for it: that needs a crop with models, and sensors that were read."

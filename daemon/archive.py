@@ -36,7 +36,7 @@ class StoredLayout(msgspec.Struct):
 class StoredArchive:
     def __init__(self, query: Query) -> None:
         self._query = query
-        self._layout = cache(self._read_layout)
+        self.layout = cache(self._read_layout)
 
     def entries(self) -> list[Entry]:
         decode = msgspec.json.Decoder(Entry).decode
@@ -46,11 +46,11 @@ class StoredArchive:
 
     def places(self, bin_name: str) -> PlacesM:
         ((version,),) = self._query("SELECT max(version) FROM layouts WHERE bin = ?", [bin_name])
-        return self._layout(version).places_m if version else {}
+        return self.layout(version).places_m if version else {}
 
     def days(self, bin_name: str, first_day: int, last_day: int, places_m: PlacesM) -> list[Day]:
         query = "SELECT day, layout_version, packed FROM days WHERE bin = ? AND day BETWEEN ? AND ?"
-        columns = cache(lambda version: self._layout(version).renamed(places_m))
+        columns = cache(lambda version: self.layout(version).renamed(places_m))
         return [
             Day(bin_name, day, columns(version), np.frombuffer(packed, "<f4"))
             for day, version, packed in self._query(query, [bin_name, first_day, last_day])

@@ -3,8 +3,9 @@
 import logging
 import sqlite3
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from msgspec.json import encode
@@ -13,14 +14,14 @@ from granaryd.daemon.archive import StoredArchive, StoredLayout
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.forecast.diary import pick
+from granaryd.daemon.history import digests
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.nose.sniff import Curve
 from granaryd.daemon.records import Day, Event, Payload, Update
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 FILE_NAME = "store.sqlite"
 SCHEMA = Path(__file__).with_name("store.sql")
-FROM_FORMAT_2 = SCHEMA.with_name("store_3.sql")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 BUSY_TIMEOUT_S = 1.0
 FROM_FORMAT_1 = """
@@ -42,10 +43,12 @@ class Store:
         try:
             self._db = _open(path)
             self.stream: str = self._db.execute("SELECT id FROM stream").fetchone()[0]
+            self.archive = StoredArchive(self._query)
+            with self._db:
+                digests.close_past_days(self._query, self.archive.layout)
         except sqlite3.Error as error:
             raise self._unusable(error) from error
         self.use_layouts(config)
-        self.archive = StoredArchive(lambda query, row: self._db.execute(query, row).fetchall())
 
     def use_layouts(self, config: Config) -> None:
         try:
@@ -124,6 +127,9 @@ class Store:
     def encode_event(self, event: Event, seq: int | None) -> bytes:
         return encode({"seq": seq, "stream": self.stream} | event.payload)
 
+    def _query(self, query: str, values: Sequence[Any]) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
     def _unusable(self, error: sqlite3.Error) -> InputError:
         cure = "Check the disk and the folder's permissions. If it is damaged, move it aside."
         return InputError(self._path, "", f"cannot be opened ({error})", cure)
@@ -148,6 +154,7 @@ class Store:
                 faults = encode(event.payload["faults"]).decode()
                 row = [seq, version, packed, faults]
                 self._db.execute("INSERT INTO sweeps VALUES (?, ?, ?, ?)", row)
+                digests.note_sweep(self._query, self.archive.layout, event.bin, utc_s)
             case "sniff":
                 sniff = event.sniff
                 curves = [_pack(sniff.baseline), _pack(sniff.sample)] if sniff else [None, None]
@@ -200,9 +207,9 @@ def _open(path: Path) -> sqlite3.Connection:
         )
     elif version == 1:
         db.executescript(f"BEGIN; {FROM_FORMAT_1} PRAGMA user_version = 2; COMMIT;")
-    if version < FORMAT_VERSION:
-        additions = FROM_FORMAT_2.read_text("utf-8")
-        db.executescript(f"BEGIN; {additions} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;")
+    for newer in range(max(version, 2) + 1, FORMAT_VERSION + 1):
+        additions = SCHEMA.with_name(f"store_{newer}.sql").read_text("utf-8")
+        db.executescript(f"BEGIN; {additions} PRAGMA user_version = {newer}; COMMIT;")
     return db
 
 

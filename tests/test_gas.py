@@ -101,13 +101,13 @@ def test_a_store_of_format_1_opens_with_its_alerts(paper_site):
         INSERT INTO old SELECT key, CAST(json_remove(
             CAST(saved AS TEXT), '$.alert.agreeing', '$.alert.agreed_severity'
         ) AS BLOB) FROM memory WHERE key NOT LIKE ':%';
-        DROP TABLE ledger; DROP TABLE days;
+        DROP TABLE ledger; DROP TABLE days; DROP TABLE digests; DROP INDEX events_by_time;
         DROP TABLE memory; ALTER TABLE old RENAME TO memory; PRAGMA user_version = 1;
     """)
     before = line.store.stream, line.store.outbox(0, 99), line.monitor.open_alerts()
     assert line.restart() == []
     assert (line.store.stream, line.store.outbox(0, 99), line.monitor.open_alerts()) == before
-    assert db.execute("PRAGMA user_version").fetchone() == (3,)
+    assert db.execute("PRAGMA user_version").fetchone() == (4,)
     assert line.series(20.0, 20.0, 20.0)[-1] == "over_temperature cleared"
     assert line.alerts[-1]["message"] == "No sensor that was too hot is above 40 °C now."
 

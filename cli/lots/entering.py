@@ -12,7 +12,6 @@ import click
 import msgspec
 
 from granaryd.cli.common import print_json
-from granaryd.cli.lots.words import deed_words
 from granaryd.daemon.clerk import enter
 from granaryd.daemon.config.load import find_state_dir, load_config
 from granaryd.daemon.control import NotRunningError, Status, ask_daemon
@@ -21,6 +20,7 @@ from granaryd.daemon.files.log_times import date_orders, parse_time
 from granaryd.daemon.lots.deeds import Deed, Entry, kind_of
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.times import deed_time_s, local_minute, noon_s
+from granaryd.daemon.lots.words import deed_words
 from granaryd.daemon.records import iso_time
 
 

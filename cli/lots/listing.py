@@ -7,13 +7,14 @@ import click
 
 from granaryd.cli.common import print_json, print_table
 from granaryd.cli.lots.entering import print_entry, site_zone
-from granaryd.cli.lots.words import deed_words
 from granaryd.daemon.config.load import find_state_dir
 from granaryd.daemon.lots.checks import LedgerError
-from granaryd.daemon.lots.deeds import Amend, Entry, OfLot, Release, Result, Seal, kind_of
+from granaryd.daemon.lots.deeds import Result
 from granaryd.daemon.lots.ledger import Ledger
-from granaryd.daemon.lots.lot import Lot, lot_key
-from granaryd.daemon.lots.times import local_date, local_minute
+from granaryd.daemon.lots.lot import Lot
+from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
+from granaryd.daemon.lots.times import local_date
+from granaryd.daemon.lots.words import deed_words
 from granaryd.daemon.store_reader import read_ledger
 
 
@@ -56,30 +57,12 @@ def print_lots(config_path: Path, with_closed: bool, as_json: bool) -> None:
 
 def print_record(config_path: Path, name: str, as_json: bool) -> None:
     ledger, zone = open_ledger(config_path)
-    lot, entries = named_lot(ledger, name), dict[int, Entry]()
-    for entry in ledger.entries:
-        deed = entry.deed
-        if (
-            (isinstance(deed, OfLot) and lot_key(deed.lot) == lot_key(name))
-            or (isinstance(deed, Amend) and deed.number in entries)
-            or (isinstance(deed, Seal | Release) and lot.bin_at(deed.at_s) == deed.bin)
-        ):
-            entries[entry.number] = entry
+    entries = entries_of(named_lot(ledger, name), ledger)
     if as_json:
-        for entry in entries.values():
+        for entry in entries:
             print_entry(entry)
-        return
-    rows = (
-        (
-            str(entry.number),
-            local_minute(entry.deed.at_s, zone),
-            kind_of(entry.deed) + _fate(entry, ledger),
-            deed_words(entry.deed, zone),
-            f"{local_minute(entry.recorded_s, zone)} by {entry.by}",
-        )
-        for entry in entries.values()
-    )
-    print_table(["entry", "when", "what", "details", "entered"], rows)
+    else:
+        print_table(HEADINGS, (entry_row(entry, ledger, zone) for entry in entries))
 
 
 def print_results(config_path: Path, name: str | None, as_json: bool) -> None:
@@ -97,12 +80,6 @@ def print_results(config_path: Path, name: str | None, as_json: bool) -> None:
             for number, deed in results
         )
         print_table(["entry", "lot", "sampled", "result"], rows)
-
-
-def _fate(entry: Entry, ledger: Ledger) -> str:
-    if not isinstance(entry.deed, OfLot) or ledger.deeds.get(entry.number) == entry.deed:
-        return ""
-    return " (corrected)" if entry.number in ledger.deeds else " (withdrawn)"
 
 
 def _cell(value: object) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from granaryd.cli.forecast_words import TITLES
+from granaryd.daemon.forecast.words import TITLES
 from granaryd.daemon.records import Payload, Update
 
 # An escalation within one severity is told after this long, and each next after twice as long.

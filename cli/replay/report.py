@@ -8,11 +8,11 @@ from collections.abc import Iterator
 import click
 
 from granaryd.cli.common import counted
-from granaryd.cli.forecast_words import details, headline
 from granaryd.cli.replay.coverage import Coverage
 from granaryd.cli.replay.history import History, is_fault
 from granaryd.cli.replay.request import Request
 from granaryd.cli.replay.words import duration, named
+from granaryd.daemon.forecast.words import details, headline
 from granaryd.daemon.records import Payload
 
 WIDEST = 100

@@ -1,4 +1,4 @@
-"""Predictions in words, for `forecast` and `replay`."""
+"""Predictions in words."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,0 +1,1 @@
+"""What has happened, as the page, reports and exports read it."""

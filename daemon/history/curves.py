@@ -1,0 +1,64 @@
+"""A bin's readings as the few curves that a person reads, with its gaps and fan runs."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from granaryd.daemon.config.schema import AIR_UNITS
+from granaryd.daemon.grain.bulk import Bulk, Floats
+from granaryd.daemon.history.cover import Cover
+from granaryd.daemon.history.series import Series
+from granaryd.daemon.records import STALE_AFTER_PERIODS, STALE_MARGIN_S
+
+Span = tuple[float, float]
+
+
+class Curves(NamedTuple):
+    """By row of the series. The grain is only what lay around the sensors throughout that row."""
+
+    times_s: Floats
+    coldest_c: Floats
+    mean_c: Floats
+    hottest_c: Floats
+    layers_c: Floats  # each layer's mean, by row and layer
+    air: dict[str, Floats]  # the means of those that were ever read
+
+
+def curves(series: Series, bulk: Bulk, cover: Cover) -> Curves:
+    grain = series.select(bulk.names)
+    covered = cover.covered(bulk, series.first_s) & cover.covered(bulk, series.last_s)
+    is_read = covered & (grain.counts > 0)
+    with np.errstate(invalid="ignore"):
+        mean_c = grain.mean.sum(axis=1, where=is_read, dtype=float) / is_read.sum(axis=1)
+    air = series.select(list(AIR_UNITS))
+    return Curves(
+        series.times_s,
+        np.fmin.reduce(grain.low, axis=1, where=is_read, initial=np.nan).astype(float),
+        mean_c,
+        np.fmax.reduce(grain.high, axis=1, where=is_read, initial=np.nan).astype(float),
+        bulk.layer_means(grain.mean.astype(float), is_read),
+        {
+            key: means.astype(float)
+            for key, means in zip(air.columns, air.mean.T, strict=True)
+            if not np.isnan(means).all()
+        },
+    )
+
+
+def gaps(series: Series, span: Span, period_s: float) -> list[Span]:
+    """Where nothing at all was read for as long as makes a message stale."""
+    has_reading = series.counts.any(axis=1)
+    starts_s = np.r_[span[0], series.last_s[has_reading]]
+    ends_s = np.r_[series.first_s[has_reading], span[1]]
+    is_gap = ends_s - starts_s > STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S
+    return list(zip(starts_s[is_gap].tolist(), ends_s[is_gap].tolist(), strict=True))
+
+
+def fan_runs(series: Series, period_s: float) -> list[Span]:
+    """The rows in which it ran at all. A reading stands for the period that follows it."""
+    is_on = series.select(["fan"]).high[:, 0] > 0
+    runs: list[Span] = []
+    for first_s, last_s in zip(series.first_s[is_on], series.last_s[is_on], strict=True):
+        is_joined = bool(runs) and first_s - runs[-1][1] < period_s / 2
+        runs.append((runs.pop()[0] if is_joined else float(first_s), float(last_s + period_s)))
+    return runs

@@ -1,0 +1,111 @@
+"""A site's past, read from its store whether the daemon runs or not."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import msgspec
+
+from granaryd.daemon.archive import StoredArchive, StoredLayout
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.history import digests, sweeps
+from granaryd.daemon.history.episodes import Episode, episodes
+from granaryd.daemon.history.series import Series, condense
+from granaryd.daemon.history.sweeps import Sweeps
+from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.records import Payload
+from granaryd.daemon.stopwatch import DAY_S
+from granaryd.daemon.store_reader import FIRST_WITH_LEDGER, StoreReader
+
+FIRST_WITH_DIGESTS = 4
+# Beyond both of these, a span is drawn from whole days.
+MOST_SWEEPS, MOST_SWEPT_DAYS = 5000, 8
+OF_BIN = "FROM events WHERE bin = ? AND kind = 'sweep'"
+ALERTS = f"""
+    SELECT seq, json FROM alerts WHERE seq > ? AND (? OR json ->> 'state' != 'repeated')
+    ORDER BY seq LIMIT {sweeps.PAGE_ROWS}
+"""
+
+
+class StoredHistory(StoreReader):
+    def __init__(self, state_dir: Path) -> None:
+        super().__init__(state_dir)
+        if not self.path.exists():
+            raise InputError(
+                self.path, "", "there is no store yet", "The daemon makes it: start that."
+            )
+        self.archive = StoredArchive(self.query)
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.archive.entries() if self.version >= FIRST_WITH_LEDGER else ())
+
+    def bins(self) -> list[str]:
+        """Those that have left the config too."""
+        return [name for (name,) in self.query("SELECT DISTINCT bin FROM layouts ORDER BY version")]
+
+    def layout(self, bin_name: str) -> StoredLayout:
+        """Every column that the bin has had. Each sensor is at its newest place."""
+        query = "SELECT version FROM layouts WHERE bin = ? ORDER BY version DESC"
+        layouts = [self.archive.layout(version) for (version,) in self.query(query, [bin_name])]
+        places_m: dict[str, tuple[float, float, float]] = {}
+        for layout in layouts:
+            places_m |= {k: at for k, at in layout.places_m.items() if k not in places_m}
+        columns = dict.fromkeys(column for layout in layouts for column in layout.columns)
+        return StoredLayout(tuple(columns), places_m)
+
+    def span_s(self, bin_name: str) -> tuple[float, float] | None:
+        """The times of its first and last sweep."""
+        query = f"SELECT (SELECT min(utc_s) {OF_BIN}), (SELECT max(utc_s) {OF_BIN})"
+        ((first_s, last_s),) = self.query(query, [bin_name] * 2)
+        return None if first_s is None else (first_s, last_s)
+
+    def sweeps(
+        self, bin_name: str, from_s: float = -math.inf, before_s: float = math.inf
+    ) -> Iterator[Sweeps]:
+        return sweeps.read_sweeps(self.query, self.archive.layout, bin_name, from_s, before_s)
+
+    def count_sweeps(self, bin_name: str, from_s: float, before_s: float, most: int = -1) -> int:
+        query = f"SELECT count(*) FROM (SELECT 1 {OF_BIN} AND utc_s >= ? AND utc_s < ? LIMIT ?)"
+        return int(self.query(query, [bin_name, from_s, before_s, most])[0][0])
+
+    def sweep_at(self, bin_name: str, utc_s: float) -> Sweeps | None:
+        """The last one up to then."""
+        query = f"SELECT {sweeps.FIELDS} {sweeps.OF_BIN} AND utc_s <= ? ORDER BY utc_s DESC LIMIT 1"
+        return next(sweeps.unpack(self.query(query, [bin_name, utc_s]), self.archive.layout), None)
+
+    def series(
+        self, bin_name: str, columns: Sequence[str], from_s: float, before_s: float, rows: int
+    ) -> Series:
+        """Condensed to about so many rows at most."""
+        step_s = (before_s - from_s) / rows
+        is_long = before_s - from_s > MOST_SWEPT_DAYS * DAY_S
+        if is_long and self.count_sweeps(bin_name, from_s, before_s, MOST_SWEEPS) == MOST_SWEEPS:
+            return self.days(bin_name, columns, from_s, before_s, math.ceil(step_s / DAY_S))
+        parts = (each.series for each in self.sweeps(bin_name, from_s, before_s))
+        return condense(parts, columns, from_s, step_s)
+
+    def days(
+        self, bin_name: str, columns: Sequence[str], from_s: float, before_s: float, step: int = 1
+    ) -> Series:
+        """A row for each `step` days in UTC. Only what lies within the span counts."""
+        first, last = math.ceil(from_s / DAY_S), math.floor(before_s / DAY_S)
+        if first < last and self.version >= FIRST_WITH_DIGESTS:
+            whole = digests.read_days(self.query, self.archive.layout, bin_name, first, last)
+            ends_s = [(from_s, first * DAY_S), (last * DAY_S, before_s)]
+        else:
+            whole, ends_s = iter(()), [(from_s, before_s)]
+        ends = (each.series for span_s in ends_s for each in self.sweeps(bin_name, *span_s))
+        return condense(itertools.chain(whole, ends), columns, 0, step * DAY_S)
+
+    def alerts(self, with_repeats: bool = False) -> Iterator[Payload]:
+        """Each event, as it was published."""
+        after = 0
+        while rows := self.query(ALERTS, [after, with_repeats]):
+            yield from (msgspec.json.decode(text) for _, text in rows)
+            after = rows[-1][0]
+
+    def episodes(self, bin_name: str | None = None) -> list[Episode]:
+        """A bin's include those of the equipment on which it depends."""
+        found = episodes(self.alerts())
+        return [each for each in found if bin_name is None or bin_name in each.alert["bins"]]
