@@ -35,6 +35,7 @@ repeat_critical_every_s = {pace.repeat_critical_every_s}
 
 [mqtt]
 url = {json.dumps(broker_url)}
+home_assistant_prefix = ""  # "homeassistant" would show these simulated bins there
 
 [bus.cables]
 kind = "modbus"

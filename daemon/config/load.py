@@ -49,11 +49,13 @@ def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
                 raise InputError(path, f"{kind}.{name}", "not a valid name", cure)
     buses = {name: _bus(table, path, f"bus.{name}") for name, table in top.bus.items()}
     bins = {name: convert(each, BinSection, path, f"bin.{name}") for name, each in top.bin.items()}
+    mqtt = convert(top.mqtt, MqttSection, path, "mqtt")
     config = Config(
         path=path,
         top=top,
         state_dir=path.parent / top.state_dir,
-        broker=parse_broker(convert(top.mqtt, MqttSection, path, "mqtt").url, path, "mqtt.url"),
+        broker=parse_broker(mqtt.url, path, "mqtt.url"),
+        home_assistant_prefix=mqtt.home_assistant_prefix,
         web=plan_web(convert(top.web, WebSection, path, "web"), path),
         buses=buses,
         devices=plan_devices(top.device, buses, path),

@@ -72,6 +72,14 @@ class TopSection(Struct, frozen=True, kw_only=True):
 
 class MqttSection(Struct, frozen=True):
     url: Annotated[str, Meta(description='a URL such as "mqtt://127.0.0.1:1883"')]
+    home_assistant_prefix: Annotated[
+        str,
+        Meta(
+            pattern=r"^([\w-]+(/[\w-]+)*)?\Z",
+            max_length=200,
+            description='a discovery prefix such as "homeassistant", or "" for no discovery',
+        ),
+    ] = "homeassistant"
 
 
 class WebSection(Struct, frozen=True):
@@ -176,6 +184,7 @@ class Config(Struct, frozen=True, kw_only=True):
     top: TopSection
     state_dir: Path
     broker: Broker
+    home_assistant_prefix: str = ""
     web: Web | None = None
     buses: dict[str, BusSettings]
     devices: dict[str, DevicePlan]

@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTMessage
 
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.mqtt.connection import Connection
+from granaryd.daemon.mqtt.home_assistant.announcer import Announcer
 from granaryd.daemon.records import Update
 from granaryd.daemon.store import Store, encode_retained
 
@@ -32,6 +33,7 @@ class Publisher:
             self._prepare,
             lambda client: post(partial(self._connection_changed, client)),
         )
+        self._home_assistant = Announcer(config, post)
         self._client: Client | None = None
         self._retained = store.retained()
         self._sent_seq = 0
@@ -51,7 +53,7 @@ class Publisher:
 
     def use(self, config: Config) -> None:
         """At the start, and after each reload."""
-        self._config = config
+        self._home_assistant.use(config)
 
     def start(self) -> None:
         self._connection.start()
@@ -65,10 +67,12 @@ class Publisher:
         else:
             for event in update.events:
                 self._send(event.topic, self._store.encode_event(event, None))
+        self._home_assistant.take(update.retained)
 
     def close(self) -> None:
         """A clean disconnect withholds the will, so we say offline ourselves."""
         self._connection.stop_retrying()
+        self._home_assistant.connection_changed(None)
         if client := self._client:
             goodbye = client.publish(self._prefix + "status", "offline", QOS, retain=True)
             with contextlib.suppress(RuntimeError, ValueError):  # the connection has just gone
@@ -82,9 +86,7 @@ class Publisher:
         client.on_publish = lambda client, _, mid, *__: self._post(
             partial(self._confirmed, client, mid)
         )
-        client.on_message = lambda _, __, message: self._post(
-            partial(self._found_on_broker, message.topic, message.retain)
-        )
+        client.on_message = lambda _, __, message: self._post(partial(self._hear, message))
 
     def _connection_changed(self, client: Client | None) -> None:
         self._save_confirmations()
@@ -92,6 +94,7 @@ class Publisher:
         self._in_flight.clear()
         self._unconfirmed.clear()
         self._sent_seq = self._confirmed_seq
+        self._home_assistant.connection_changed(client)
         if client is None:
             return
         for topic, payload in self._retained.items():
@@ -99,13 +102,17 @@ class Publisher:
         self._send("status", b"online", retain=True)
         # The broker may hold topics from a store that is gone. Subscribing shows them.
         filters = [self._prefix + each for each in RETAINED_FILTERS]
+        filters += self._home_assistant.leftover_filters
         client.on_subscribe = lambda client, *_: client.unsubscribe(filters)
         client.subscribe([(each, 0) for each in filters])
+        self._home_assistant.announce()  # after subscribing, which must show what was there before
         self._send_outbox()
 
-    def _found_on_broker(self, full_topic: str, is_retained: bool) -> None:
-        topic = full_topic.removeprefix(self._prefix)
-        if is_retained and topic not in self._retained:
+    def _hear(self, message: MQTTMessage) -> None:
+        topic = message.topic.removeprefix(self._prefix)
+        if topic == message.topic:
+            self._home_assistant.hear(topic, bytes(message.payload), message.retain)
+        elif message.retain and topic not in self._retained:
             self._retained[topic] = b""
             self._send(topic, b"", retain=True)
 

@@ -1,0 +1,1 @@
+"""Devices in Home Assistant, by MQTT discovery."""

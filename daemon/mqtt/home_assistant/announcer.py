@@ -1,0 +1,136 @@
+"""When Home Assistant is told what. Nothing of it is stored.
+
+Discovery is retained, so the broker recalls what an earlier run announced. Glances are not, so
+Home Assistant can never be handed an old one, and they expire there if the daemon hangs.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Mapping
+
+import msgspec
+from msgspec.json import encode
+from paho.mqtt.client import Client
+
+from granaryd.daemon.clock import Action
+from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.mqtt.home_assistant import discovery
+from granaryd.daemon.mqtt.home_assistant.glances import glance
+from granaryd.daemon.mqtt.home_assistant.news import News
+from granaryd.daemon.records import Payload
+
+SUBSCRIBING_S = 3.0  # Home Assistant listens for a glance only some time after its discovery
+MOST_SCATTER_S = 1.0  # so that a fleet does not answer a restart all at once
+
+
+class Component(msgspec.Struct):
+    platform: str
+
+
+class Announced(msgspec.Struct):
+    components: dict[str, Component]
+
+
+class Announcer:
+    """Lives on the main thread."""
+
+    def __init__(self, config: Config, post: Callable[[Action], None]) -> None:
+        self._config, self._post = config, post
+        self._news = News()
+        self._client: Client | None = None
+        self._devices: dict[str, Payload] = {}  # discovery messages, by topic
+        self._told: dict[str, Payload] = {}  # glances, by bin
+        self._timer: threading.Timer | None = None
+
+    @property
+    def leftover_filters(self) -> list[str]:
+        """Where an earlier run may have announced devices, perhaps under another prefix."""
+        prefix = self._config.home_assistant_prefix
+        return [f"{each}/device/+/config" for each in ["+", *[prefix] * ("/" in prefix)]]
+
+    def use(self, config: Config) -> None:
+        earlier, self._config = self._devices, config
+        self._devices = discovery.discovery_messages(config)
+        self._news.expect(config, time.monotonic())
+        for topic, device in reversed(earlier.items()):
+            self._withdraw_obsolete(topic, encode(device))
+        self.announce()
+
+    def connection_changed(self, client: Client | None) -> None:
+        """Comes before `online`, which would bring the last run's values back to life."""
+        self._client = client
+        self._tell_all()
+
+    def announce(self) -> None:
+        if self._client and self._devices:
+            self._client.subscribe(self._birth_topic)
+            self._send_devices()
+
+    def take(self, retained: Mapping[str, Payload | None]) -> None:
+        self._news.take(retained, time.monotonic())
+        if retained:
+            touched = {topic.partition("/")[0] for topic in retained} & self._config.bins.keys()
+            if any(topic.startswith(f"{SYSTEM}/") for topic in retained):
+                touched = set(self._config.bins)
+            for name in (*touched, SYSTEM):
+                self._tell(name)
+
+    def hear(self, topic: str, payload: bytes, is_retained: bool) -> None:
+        if topic == self._birth_topic:
+            if payload == b"online" and not is_retained:
+                self._after(random.uniform(0, MOST_SCATTER_S), self._send_devices)
+        elif is_retained and discovery.is_own_device(self._config, topic):
+            self._withdraw_obsolete(topic, payload)
+
+    @property
+    def _birth_topic(self) -> str:
+        return f"{self._config.home_assistant_prefix}/status"
+
+    def _send_devices(self) -> None:
+        for topic, device in self._devices.items():
+            self._retain(topic, encode(device))
+        self._tell_all()
+        self._after(SUBSCRIBING_S, self._tell_all)
+
+    def _withdraw_obsolete(self, topic: str, announced: bytes) -> None:
+        """An entity that is merely left out would stay. It must be sent once with no options."""
+        if not (device := self._devices.get(topic)):
+            self._retain(topic, b"")
+            return
+        try:
+            components = msgspec.json.decode(announced, type=Announced).components
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return  # it is not of our making, and has been replaced
+        if components.keys() - device["components"].keys():
+            self._retain(topic, encode(device | {"components": components | device["components"]}))
+            self._retain(topic, encode(device))
+
+    def _retain(self, topic: str, payload: bytes) -> None:
+        if self._client:
+            self._client.publish(topic, payload, qos=1, retain=True)
+
+    def _tell_all(self) -> None:
+        now_s = time.monotonic()
+        self._told.clear()
+        for name in (*self._config.bins, SYSTEM):
+            self._tell(name)
+        lapse_in_s = self._news.next_lapse_s(now_s) - now_s
+        self._after(min(lapse_in_s, discovery.GLANCE_EVERY_S), self._tell_all)
+
+    def _tell(self, name: str) -> None:
+        """At QoS 0, so that no broker queues it."""
+        if self._client and self._devices:
+            values = glance(self._config, name, self._news, time.monotonic())
+            if values != self._told.get(name):
+                self._told[name] = values
+                self._client.publish(discovery.glance_topic(self._config, name), encode(values))
+
+    def _after(self, delay_s: float, action: Action) -> None:
+        """In place of whatever was due next."""
+        if self._timer:
+            self._timer.cancel()
+        if self._client and self._devices:
+            self._timer = threading.Timer(delay_s, self._post, [action])
+            self._timer.daemon = True
+            self._timer.start()
