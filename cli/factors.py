@@ -6,7 +6,9 @@ from typing import Any
 import click
 
 from granaryd.cli.common import PATH, date_order_option
+from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import output_option, write_output
+from granaryd.daemon.files.hints import Hints
 
 
 @click.command()
@@ -15,7 +17,8 @@ from granaryd.cli.train.common import output_option, write_output
     "--out", metavar="TABLE.csv", required=True, help="A new file, for `train ffa` or `predict`."
 )
 @date_order_option
-def factors(samples: Path, out: Path, date_order: Any) -> None:
+@table_options
+def factors(samples: Path, out: Path, date_order: Any, hints: Hints) -> None:
     """Work out the 12 storage factors of dated samples, from their temperature logs.
 
     `granaryd example ffa FOLDER` writes a simulated samples.csv, which shows the columns.
@@ -26,7 +29,7 @@ def factors(samples: Path, out: Path, date_order: Any) -> None:
 
     if out.exists():  # it may be a log, or a table with results typed in
         raise click.BadParameter(f"{out} exists. Name a new file.", param_hint="--out")
-    table = factor_table(samples, date_order)
+    table = factor_table(samples, date_order, hints)
     write_output(out, table.text.encode("utf-8-sig"))
     click.echo(f"Wrote {out}. {table.results} of its {table.rows} rows have a result.")
     if table.unused_columns:

@@ -15,6 +15,7 @@ from granaryd.cli.common import (
     print_table,
     warn_if_guessing,
 )
+from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import (
     Function,
     method_option,
@@ -27,6 +28,7 @@ from granaryd.cli.train.common import (
     write_output,
 )
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.hints import Hints
 
 if TYPE_CHECKING:
     from granaryd.daemon.milling.grading import Grade
@@ -64,12 +66,14 @@ def mill() -> None:
 @method_option(["grnn-a", "grnn-b"])
 @click.option("--crop", callback=crop_name, metavar="NAME", help="Note this in the model.")
 @seed_option
+@table_options
 @json_option
 def plan(
     table: Path,
     ignore: list[str],
     out: Path | None,
     report_path: Path | None,
+    hints: Hints,
     as_json: bool,
     **choices: Any,
 ) -> None:
@@ -86,7 +90,7 @@ def plan(
     from granaryd.training.milling.summary import as_object
     from granaryd.training.milling.trial import read_trial
 
-    result = make_plan(read_trial(table, ignore), Choices(**choices), progress)
+    result = make_plan(read_trial(table, ignore, hints), Choices(**choices), progress)
     if out:
         write_output(out, result.model())
         report_path = report_path_for(out, report_path)
@@ -131,8 +135,11 @@ def _print_plan(result: "Plan") -> None:
     metavar="BREAK",
     help="Rice is finished once it belongs to this break.  [default: the last]",
 )
+@table_options
 @json_option
-def grade(model_path: Path, paths: tuple[Path, ...], target: int | None, as_json: bool) -> None:
+def grade(
+    model_path: Path, paths: tuple[Path, ...], target: int | None, hints: Hints, as_json: bool
+) -> None:
     """Say which break each sample belongs to, and where it goes next.
 
     Example: granaryd mill grade mill.onnx new.csv
@@ -145,11 +152,11 @@ def grade(model_path: Path, paths: tuple[Path, ...], target: int | None, as_json
         cure = "Use `granaryd predict`, or make a grader with `granaryd mill plan --out`."
         raise InputError(model_path, "", f"a model for {model.card.task}, not for milling", cure)
     warn_if_guessing(model.card)
-    grade_files(model, paths, as_json, target)
+    grade_files(model, paths, hints, as_json, target)
 
 
 def grade_files(
-    model: "Model", paths: Iterable[Path], as_json: bool, target: int | None = None
+    model: "Model", paths: Iterable[Path], hints: Hints, as_json: bool, target: int | None = None
 ) -> None:
     """The model must have a MillCard."""
     import msgspec
@@ -163,7 +170,7 @@ def grade_files(
     if card.basis == "simulated":
         click.echo("This model knows only simulated rice.", err=True)
     for path in paths:
-        grades = list(grade_file(model, card, path, last))
+        grades = list(grade_file(model, card, path, last, hints))
         if as_json:
             origin = {"basis": card.basis, "model": model.name}
             for each in grades:

@@ -15,6 +15,8 @@ from granaryd.cli.common import (
     supply_option,
     warn_if_guessing,
 )
+from granaryd.cli.table_options import table_options
+from granaryd.daemon.files.hints import Hints
 
 if TYPE_CHECKING:
     from granaryd.daemon.files.sniff_file import Circuit
@@ -31,12 +33,14 @@ FROM_FIGURES = "; from published figures, not validated on grain"
 @click.argument("paths", metavar="FILE...", type=PATH, nargs=-1, required=True)
 @supply_option
 @load_option
+@table_options
 @json_option
 def predict(
     model_path: Path,
     paths: tuple[Path, ...],
     supply_v: float | None,
     load_kohm: float | None,
+    hints: Hints,
     as_json: bool,
 ) -> None:
     """Give a model's answer for each sniff file, or for each row of a table.
@@ -53,16 +57,16 @@ def predict(
     warn_if_guessing(model.card)
     if isinstance(model.card, MouldCard):
         for path in paths:
-            _judge_sniff(Classifier(model, model.card), path, circuit, as_json)
+            _judge_sniff(Classifier(model, model.card), path, circuit, hints, as_json)
     elif isinstance(model.card, RegressionCard):
         for path in paths:
-            _estimate_rows(model, model.card, path, as_json)
+            _estimate_rows(model, model.card, path, hints, as_json)
     else:
-        grade_files(model, paths, as_json)
+        grade_files(model, paths, hints, as_json)
 
 
 def _judge_sniff(
-    classifier: "Classifier", path: Path, circuit: "Circuit | None", as_json: bool
+    classifier: "Classifier", path: Path, circuit: "Circuit | None", hints: Hints, as_json: bool
 ) -> None:
     from granaryd.daemon.errors import InputError
     from granaryd.daemon.files.sniff_file import read_sniff
@@ -70,7 +74,7 @@ def _judge_sniff(
     from granaryd.daemon.nose.features import sniff_features
     from granaryd.daemon.nose.quality import find_problems
 
-    sniff = read_sniff(path, circuit)
+    sniff = read_sniff(path, circuit, hints)
     if misfit := classifier.misfit(sniff.channels, sniff.sample.duration_s):
         if classifier.missing_channels(sniff.channels):
             raise InputError(path, "header", *misfit)
@@ -89,7 +93,9 @@ def _judge_sniff(
         click.echo(f"{path}: {verdict.value or 'no verdict'}. {verdict.why}")
 
 
-def _estimate_rows(model: "Model", card: "RegressionCard", path: Path, as_json: bool) -> None:
+def _estimate_rows(
+    model: "Model", card: "RegressionCard", path: Path, hints: Hints, as_json: bool
+) -> None:
     import numpy as np
 
     from granaryd.daemon.estimates import estimate
@@ -99,7 +105,7 @@ def _estimate_rows(model: "Model", card: "RegressionCard", path: Path, as_json: 
     names = [each.name for each in card.inputs]
     cure = "Add it, or rename the heading that holds it."
     cure += " `granaryd factors` works out storage factors from logs." * (card.task == "ffa")
-    table = read_table(path, names, cure, lab_key)
+    table = read_table(path, names, cure, lab_key, hints=hints)
     rows = np.column_stack([table.numbers(name, required=False) for name in names])
     caveat = SIMULATED * (card.basis == "simulated") + FROM_FIGURES * bool(card.sources)
     for line, each in zip(table.lines, estimate(model, rows), strict=True):

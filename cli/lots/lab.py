@@ -8,6 +8,7 @@ import click
 from granaryd.cli.common import PATH, config_option, date_order_option, json_option
 from granaryd.cli.lots.amend import correct, withdraw
 from granaryd.cli.lots.options import MEASURES, by_option, deed_options
+from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import output_option
 
 
@@ -33,6 +34,7 @@ def add(**typed: Any) -> None:
 @lab.command("import")
 @click.argument("path", metavar="TABLE", type=PATH)
 @date_order_option
+@table_options
 @by_option
 @config_option
 @json_option

@@ -13,6 +13,7 @@ from granaryd.cli.lots.listing import named_lot, open_ledger
 from granaryd.cli.train.common import write_output
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.hints import Hints
 from granaryd.daemon.files.log_times import DateOrder
 from granaryd.daemon.files.results_file import read_results
 from granaryd.daemon.forecast.diary import Diaries
@@ -35,10 +36,15 @@ CURES = {
 
 
 def import_results(
-    path: Path, date_order: DateOrder | None, by: str | None, config_path: Path, as_json: bool
+    path: Path,
+    date_order: DateOrder | None,
+    hints: Hints,
+    by: str | None,
+    config_path: Path,
+    as_json: bool,
 ) -> None:
     ledger, zone = open_ledger(config_path)
-    table = read_results(path, zone, date_order)
+    table = read_results(path, zone, date_order, hints)
     if len(table.results) > MOST_ROWS:
         raise InputError(path, "", f"over {MOST_ROWS:,} results", "Import it in parts.")
     # A row that was corrected or withdrawn since must not come back.

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from granaryd.cli.common import PATH, Between, crop_name, date_order_option, json_option
+from granaryd.cli.table_options import table_options
 
 
 @click.command()
@@ -63,11 +64,13 @@ from granaryd.cli.common import PATH, Between, crop_name, date_order_option, jso
     help="North is positive. It tells the outlook when summer comes.  [default: by --timezone]",
 )
 @date_order_option
+@table_options
 @json_option
 def replay(as_json: bool, **options: Any) -> None:
     """Show the alerts and forecasts that granaryd would have made from a log of readings.
 
     LOG is CSV, gzipped CSV or xlsx, with a column `time` and one in °C for each sensor.
+    If it calls them otherwise, the layout gives its headings, under `column`.
 
     Example: granaryd replay 2025.csv --layout north.csv --crop paddy
     """

@@ -14,7 +14,7 @@ from granaryd.cli.replay.history import History
 from granaryd.cli.replay.report import report, what_was_read
 from granaryd.cli.replay.request import Request
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.layout import read_layout
+from granaryd.daemon.files.layout import read_log_layout
 from granaryd.daemon.files.log import open_log
 from granaryd.daemon.records import Update
 from granaryd.daemon.replay import messages, replay_log
@@ -28,7 +28,7 @@ def play(request: Request, as_json: bool) -> None:
 
 
 def _play(request: Request, as_json: bool) -> None:
-    layout = read_layout(request.layout_path, needs_source=False)
+    layout, foreign = read_log_layout(request.layout_path, request.hints.for_other_files())
     if request.level_m > (deepest_m := max(each.depth_m for each in layout.values())):
         cure = f"It is in metres, and the deepest sensor is at {deepest_m:g}."
         raise InputError("--level", "", "no sensor would lie in grain", cure)
@@ -39,7 +39,10 @@ def _play(request: Request, as_json: bool) -> None:
         disable=not sys.stderr.isatty() or (as_json and sys.stdout.isatty()),
     )
     task = progress.add_task("Reading", total=None)
-    with progress, open_log(request.log_path, layout, request.zone, request.date_order) as log:
+    opened = open_log(
+        request.log_path, layout, request.zone, request.date_order, request.hints, foreign
+    )
+    with progress, opened as log:
         coverage, history = Coverage(request, layout, log), History()
         updates = map(coverage.take, replay_log(log, layout, request.setting))
         progress.update(task, description="Replaying")

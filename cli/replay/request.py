@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from granaryd.daemon.config.latitude import season_latitude_deg
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.hints import Hints
 from granaryd.daemon.files.log_times import DateOrder, parse_offset
 from granaryd.daemon.replay import Setting
 
@@ -26,6 +27,7 @@ class Request:
     limit_c: float
     timezone: str | None
     date_order: DateOrder | None
+    hints: Hints
 
     @cached_property
     def zone(self) -> tzinfo | None:

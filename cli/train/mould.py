@@ -13,6 +13,7 @@ from granaryd.cli.common import (
     print_table,
     supply_option,
 )
+from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import (
     announce,
     method_option,
@@ -24,6 +25,7 @@ from granaryd.cli.train.common import (
     seed_option,
     write_output,
 )
+from granaryd.daemon.files.hints import Hints
 
 METHOD_NAMES = ("lda-pnn", "paper-pnn", "paper-bp")
 
@@ -44,6 +46,7 @@ METHOD_NAMES = ("lda-pnn", "paper-pnn", "paper-bp")
 @report_option
 @supply_option
 @load_option
+@table_options
 @json_option
 def mould(
     index: Path,
@@ -55,6 +58,7 @@ def mould(
     report_path: Path | None,
     supply_v: float | None,
     load_kohm: float | None,
+    hints: Hints,
     as_json: bool,
 ) -> None:
     """Train the mould classifier on an index of sniffs: file,label,group.
@@ -68,7 +72,7 @@ def mould(
     from granaryd.training.mould.sniff_set import read_sniff_set
     from granaryd.training.mould.trainer import train_mould
 
-    sniffs = read_sniff_set(index, circuit_of(supply_v, load_kohm), progress)
+    sniffs = read_sniff_set(index, circuit_of(supply_v, load_kohm), progress, hints)
     for remark in sniffs.remarks:
         click.echo(remark, err=True)
     for path, why in sniffs.left_out.items():

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING
 import click
 
 from granaryd.cli.common import PATH, crop_name, json_option
+from granaryd.cli.table_options import table_options
 from granaryd.cli.train import common
+from granaryd.daemon.files.hints import Hints
 
 if TYPE_CHECKING:
     from granaryd.training.regression.lab_set import Columns
@@ -57,6 +59,7 @@ def regression_command(task: str) -> click.Command:
     @click.option("--ungrouped", is_flag=True, help="No two samples share a lot or an experiment.")
     @common.seed_option
     @common.report_option
+    @table_options
     @json_option
     def command(
         table: Path,
@@ -69,6 +72,7 @@ def regression_command(task: str) -> click.Command:
         ungrouped: bool,
         seed: int,
         report_path: Path | None,
+        hints: Hints,
         as_json: bool,
     ) -> None:
         common.need_train_extra()
@@ -76,7 +80,7 @@ def regression_command(task: str) -> click.Command:
         from granaryd.training.regression.report import method_figures, write_report
         from granaryd.training.regression.trainer import METHODS, Request, train_regression
 
-        lab = read_lab_set(table, _columns(task, inputs, target, group, ungrouped))
+        lab = read_lab_set(table, _columns(task, inputs, target, group, ungrouped), hints)
         request = Request(task, crop, method, seed)
         trained = train_regression(lab, request, METHODS[task], common.progress)
         report_path = common.report_path_for(out, report_path)

@@ -6,9 +6,10 @@ from datetime import datetime
 
 import numpy as np
 
-from granaryd.daemon.errors import InputError, suggest
-from granaryd.daemon.files.log_times import DateOrder, date_orders, parse_time
-from granaryd.daemon.files.table import Table, column_key, plain_text
+from granaryd.daemon.errors import suggest
+from granaryd.daemon.files.log_times import DateOrder, parse_time, shown_order
+from granaryd.daemon.files.table import Table, column_key
+from granaryd.daemon.files.text import plain_text, word_key
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.daemon.quantities import ANY_NUMBER, QUANTITIES
 
@@ -34,7 +35,7 @@ _KEYS = {_bare(key): key for key in (*QUANTITIES, "dom_pct")} | {"aw": "water_ac
 
 def lab_key(heading: str) -> str:
     """So that "FFA (mg KOH/100 g)" is ffa_mg_koh_per_100g. The unit must still be the same."""
-    return _KEYS.get(_bare(column_key(plain_text(heading))), column_key(heading))
+    return _KEYS.get(_bare(column_key(heading)), column_key(heading))
 
 
 def quantity_column(table: Table, key: str, *, required: bool = True) -> Floats:
@@ -54,14 +55,16 @@ def date_columns(
     table: Table, keys: Sequence[str], order: DateOrder | None
 ) -> list[list[datetime]]:
     texts = {key: list(map(plain_text, table.texts(key))) for key in keys}
-    orders, doubtful = date_orders(text for cells in texts.values() for text in cells)
-    if not order and len(orders) > 1 and doubtful is not None:
-        cure = f"Give --date-order {' or '.join(orders)}, or write dates as 2026-01-31."
-        raise InputError(table.path, ", ".join(keys), "no date shows which part is the day", cure)
+    dates = [
+        (f"line {line}, {key}", text)
+        for key, cells in texts.items()
+        for line, text in zip(table.lines, cells, strict=True)
+    ]
+    settled = order or shown_order(table.path, lambda: dates)
 
     def parse(key: str, row: int, text: str) -> datetime:
         try:
-            return parse_time(text, order or orders[0])
+            return parse_time(text, settled)
         except (ValueError, OverflowError):
             cure = "Write it as 2026-01-31."
             raise table.error(row, key, f"{text!r} is not a date", cure) from None
@@ -71,7 +74,7 @@ def date_columns(
 
 def is_simulated(table: Table) -> bool:
     """One simulated row is enough to keep a model away from real grain."""
-    bases = [basis.lower() or BASES[0] for basis in table.texts("basis", required=False)]
+    bases = [word_key(basis) or BASES[0] for basis in table.texts("basis", required=False)]
     for row, basis in enumerate(bases):
         if basis not in BASES:
             raise table.error(row, "basis", f"unknown {basis!r}", suggest(basis, BASES))

@@ -5,38 +5,35 @@ from pathlib import Path
 
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout, Sensor
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.table import read_table
+from granaryd.daemon.files.hints import NO_HINTS, Hints
+from granaryd.daemon.files.log_headings import ForeignHeadings
+from granaryd.daemon.files.table import Table, column_key, read_table
 from granaryd.daemon.files.table_edit import check_editable, edit_table
 from granaryd.drivers.onewire.chips import CHIP_ID
 
 PLACE_COLUMNS = ("x_m", "y_m", "depth_m")
-COLUMNS = ("sensor", *PLACE_COLUMNS, "source")
+LOG_LAYOUT_COLUMNS = ("sensor", *PLACE_COLUMNS)
+COLUMNS = (*LOG_LAYOUT_COLUMNS, "source")
 
 
 def read_layout(path: Path, *, needs_source: bool = True) -> Layout:
-    table = read_table(path, COLUMNS if needs_source else ("sensor", *PLACE_COLUMNS))
-    x_m, y_m, depth_m = (table.numbers(key).tolist() for key in PLACE_COLUMNS)
-    sources = [_source(cell) for cell in table.texts("source", required=False)]
-    rh_sources = [_source(cell) for cell in table.texts("rh_source", required=False)]
-    layout: Layout = {}
+    return _sensors(read_table(path, COLUMNS if needs_source else LOG_LAYOUT_COLUMNS))
+
+
+def read_log_layout(path: Path, hints: Hints = NO_HINTS) -> tuple[Layout, ForeignHeadings]:
+    """With the headings that it gives for the log of another program."""
+    table = read_table(path, LOG_LAYOUT_COLUMNS, hints=hints)
+    layout, foreign = _sensors(table), {}
+    headings = table.texts("column", required=False)
     for row, name in enumerate(table.texts("sensor")):
-        if name in layout:
-            problem = f"{name!r} is also on line {layout[name].line}"
-            raise table.error(row, "sensor", problem, "Give each sensor its own name.")
-        if name == "time" or name in AIR_UNITS or name.endswith(HUMIDITY_SUFFIX):
-            raise table.error(row, "sensor", f"{name!r} is a column of a log", "Rename it.")
-        if depth_m[row] < 0:
-            cure = "Depth counts downwards from the bin's full line, from 0."
-            raise table.error(row, "depth_m", "negative", cure)
-        layout[name] = Sensor(
-            x_m[row],
-            y_m[row],
-            depth_m[row],
-            sources[row],
-            rh_sources[row],
-            table.lines[row],
-        )
-    return layout
+        name = name if name in layout else _log_column(name)
+        if name.endswith(HUMIDITY_SUFFIX) and name.removesuffix(HUMIDITY_SUFFIX) not in layout:
+            raise table.error(row, "sensor", f"{name!r} is of no sensor here", "Check its name.")
+        if name in foreign:
+            raise table.error(row, "sensor", f"{name!r} has two columns", "Delete one row.")
+        if headings[row]:
+            foreign[name] = headings[row]
+    return layout, foreign
 
 
 def check_layout_editable(path: Path) -> None:
@@ -50,6 +47,49 @@ def edit_layout(path: Path, changes: Mapping[str, Mapping[str, str]]) -> None:
     if gone := changes.keys() - lines:
         raise InputError(path, "", f"{min(gone)} has gone from it meanwhile", "Map again.")
     edit_table(table, {lines[sensor]: cells for sensor, cells in changes.items()})
+
+
+def _log_column(name: str) -> str:
+    """Our name for what a log holds beside temperatures, or empty."""
+    if name.endswith(HUMIDITY_SUFFIX):
+        return name
+    return key if (key := column_key(name)) in ("time", "date", *AIR_UNITS) else ""
+
+
+def _sensors(table: Table) -> Layout:
+    """A row that only gives a heading, as for time, has no place."""
+    cells = (table.texts(key, required=False) for key in ("sensor", "column", *PLACE_COLUMNS))
+    table = table.only(
+        [
+            any(place) or not (heading and _log_column(name))
+            for name, heading, *place in zip(*cells, strict=True)
+        ]
+    )
+    if not table.lines:
+        raise InputError(table.path, "", "no sensors", "Add a row for each, with its place.")
+    x_m, y_m, depth_m = (table.numbers(key).tolist() for key in PLACE_COLUMNS)
+    sources = [_source(cell) for cell in table.texts("source", required=False)]
+    rh_sources = [_source(cell) for cell in table.texts("rh_source", required=False)]
+    layout: Layout = {}
+    for row, name in enumerate(table.texts("sensor")):
+        if name in layout:
+            problem = f"{name!r} is also on line {layout[name].line}"
+            raise table.error(row, "sensor", problem, "Give each sensor its own name.")
+        if name == "time" or name in AIR_UNITS or name.endswith(HUMIDITY_SUFFIX):
+            cure = "Rename it. If the row only gives a log's heading, leave its place empty."
+            raise table.error(row, "sensor", f"{name!r} is a column of a log", cure)
+        if depth_m[row] < 0:
+            cure = "Depth counts downwards from the bin's full line, from 0."
+            raise table.error(row, "depth_m", "negative", cure)
+        layout[name] = Sensor(
+            x_m[row],
+            y_m[row],
+            depth_m[row],
+            sources[row],
+            rh_sources[row],
+            table.lines[row],
+        )
+    return layout
 
 
 def _source(cell: str) -> str:

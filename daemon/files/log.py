@@ -1,7 +1,6 @@
 """A log: a time and a bin's readings in each row. All of it is checked before any is used."""
 
 import contextlib
-import itertools
 import sqlite3
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
@@ -11,12 +10,16 @@ import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS, Layout
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.header import Sheet, find_sheet
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.log_cells import CellReader
-from granaryd.daemon.files.log_columns import UTC_TIME_KEY, ColumnFinder
+from granaryd.daemon.files.log_columns import ColumnFinder
+from granaryd.daemon.files.log_headings import ForeignHeadings
 from granaryd.daemon.files.log_spool import Entry, Spool
-from granaryd.daemon.files.log_times import DATE, DateOrder, date_orders, parse_time
-from granaryd.daemon.files.rows import Row, Sheet, TableFile, padded
-from granaryd.daemon.files.table import SUMMARY_WORDS, column_key, plain_text
+from granaryd.daemon.files.log_times import DATE, DateOrder, parse_time, shown_order
+from granaryd.daemon.files.rows import Row, TableFile, padded
+from granaryd.daemon.files.table import column_key
+from granaryd.daemon.files.text import SUMMARY_WORDS, plain_text
 from granaryd.drivers.readings import Fault, Reading
 
 # A last cell this many times smaller than the one above it has lost a digit.
@@ -25,34 +28,49 @@ CUT_NUMBER_RATIO = 5
 
 @contextlib.contextmanager
 def open_log(
-    path: Path, layout: Layout, zone: tzinfo | None, order: DateOrder | None
+    path: Path,
+    layout: Layout,
+    zone: tzinfo | None,
+    order: DateOrder | None,
+    hints: Hints = NO_HINTS,
+    foreign: ForeignHeadings | None = None,
 ) -> Iterator["Log"]:
     """`zone` is for times that name none, and None is the system's."""
     try:
         with contextlib.closing(Spool(path, zone)) as spool:
-            yield Log(path, layout, spool, order)
+            finder = ColumnFinder(path, layout, foreign or {})
+            yield Log(TableFile(path, hints), finder, layout, spool, order)
     except sqlite3.OperationalError as error:
         cure = "Set TMPDIR to a folder with room for 8 bytes a reading."
         raise InputError(path, "", f"cannot be sorted on disk ({error})", cure) from error
 
 
 class Log:
-    def __init__(self, path: Path, layout: Layout, spool: Spool, order: DateOrder | None) -> None:
-        self.path, self.spool = path, spool
-        self._file, self._finder = TableFile(path), ColumnFinder(path, layout)
+    def __init__(
+        self,
+        file: TableFile,
+        finder: ColumnFinder,
+        layout: Layout,
+        spool: Spool,
+        order: DateOrder | None,
+    ) -> None:
+        self.path, self.spool = file.path, spool
+        self._file, self._finder = file, finder
         sheet = self._sheet()
         self._width = len(sheet.headings)
         self.columns = self._finder.columns(sheet)
         self.absent = [sensor for sensor in layout if sensor not in self.columns.readings]
         self.air = [key for key in AIR_UNITS if key in self.columns.readings]
-        self.cells = CellReader(path, self.columns.readings, sheet.form.delimiter)
+        self.cells = CellReader(file, self.columns.readings, sheet.form.delimiter)
         self.cut_line: int | None = None
         self.remarks = self.first_remark_line = 0  # rows that are neither a sweep nor the header
-        self._load(sheet, order or self._date_order())
+        self._load(sheet, order or shown_order(self.path, self._dates))
         spool.finish()
         if not spool.count:
             place = f"line {sheet.header_line}"
-            raise InputError(path, place, "no row with a time under the header", "Add the rows.")
+            raise InputError(
+                self.path, place, "no row with a time under the header", "Add the rows."
+            )
 
     def sweeps(self) -> Iterator[tuple[float, dict[str, Reading]]]:
         """Oldest first, each with its time in UTC."""
@@ -64,39 +82,31 @@ class Log:
             yield utc_s, dict(zip(names, cells, strict=True), **absent)
 
     def _sheet(self) -> Sheet:
-        return self._file.sheet(self._finder.lacking, self._finder.cure)
+        return find_sheet(self._file, self._finder.lacking, self._finder.cure)
 
     def _time_text(self, row: list[str]) -> str:
         row = padded(row, self._width)
-        text = plain_text(row[self.columns.time])
+        text = plain_text(row[self.columns.time]).removeprefix("'")
         if self.columns.date is None or DATE.match(text.lower()):
             return text
         return f"{plain_text(row[self.columns.date]).removesuffix(' 00:00:00')} {text}".strip()
 
-    def _date_order(self) -> DateOrder:
-        orders, first = date_orders(self._time_text(row) for _, row in self._sheet().rows)
-        if len(orders) > 1 and first is not None:
-            line, row = next(itertools.islice(self._sheet().rows, first, None))
-            problem = f"no date shows which part of {self._time_text(row)!r} is the day"
-            cure = f"Give --date-order {' or '.join(orders)}, or write dates as 2026-01-31."
-            raise InputError(self.path, f"line {line}, time", problem, cure)
-        return orders[0]
+    def _dates(self) -> Iterator[tuple[str, str]]:
+        return ((f"line {line}, time", self._time_text(row)) for line, row in self._sheet().rows)
 
     def _load(self, sheet: Sheet, order: DateOrder) -> None:
-        keys = list(map(column_key, sheet.headings))
-        time_key = keys[self.columns.time]
+        time_key = self.columns.time_key
         for line, row in self._whole_rows(sheet):
             text = self._time_text(row)
             try:
                 time = parse_time(text, order)
             except (ValueError, OverflowError):
-                if column_key(row[self.columns.time]) != time_key:
-                    self._pass_remark(line, row, text)
-                elif row != sheet.headings:  # files that were joined repeat their header
+                if time_key and column_key(row[self.columns.time]) == time_key:
                     cure = "Replay each part by itself, or give them the same columns."
                     raise InputError(self.path, f"line {line}", "another header", cure) from None
+                self._pass_remark(line, row, text)
                 continue
-            if time_key == UTC_TIME_KEY:
+            if time_key.rpartition("_")[2] == "utc":
                 time = time.replace(tzinfo=time.tzinfo or UTC)
             self.spool.add(Entry(line, time, self.cells.values(line, row)))
 

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.rows import Sheet
-from granaryd.daemon.files.table import column_key, plain_text
+from granaryd.daemon.files.header import Heading, Sheet
+from granaryd.daemon.files.log_headings import ForeignHeadings, find_foreign, spellings
+from granaryd.daemon.files.table import column_key
+from granaryd.daemon.files.text import plain_text
 
-UTC_TIME_KEY = "time_utc"
-TIME_KEYS = ("time", UTC_TIME_KEY, "timestamp", "datetime", "date_time", "date/time", "date")
+TIME_KEYS = ("time", "time_utc", "timestamp", "datetime", "date_time", "date/time", "date")
 CELSIUS = re.compile(r"[(\[]?(°|deg\.? ?)c[)\]]?$|[(\[]c[)\]]$|_c$", re.IGNORECASE)
 FAHRENHEIT = re.compile(r"[(\[]?(°|deg\.? ?)f[)\]]?$|[(\[]f[)\]]$|_f$", re.IGNORECASE)
 IN_FAHRENHEIT = "in Fahrenheit", "Export the log in °C, or convert it."
@@ -19,28 +20,38 @@ IN_FAHRENHEIT = "in Fahrenheit", "Export the log in °C, or convert it."
 
 class LogColumns(NamedTuple):
     time: int
+    time_key: str  # of its heading
     date: int | None  # where the time column holds only the time of day
     readings: dict[str, int]  # by the name that a sweep gives them
     ignored: list[str]
 
 
 class ColumnFinder:
-    def __init__(self, path: Path, layout: Layout) -> None:
-        self._path, self._layout = path, layout
+    def __init__(self, path: Path, layout: Layout, foreign: ForeignHeadings) -> None:
+        self._path, self._layout, self._foreign = path, layout, foreign
         self._names = {*layout, *(each + HUMIDITY_SUFFIX for each in layout), *AIR_UNITS}
         self._names_by_key = defaultdict(list)
         for name in sorted(self._names):
             for key in {_loose_key(name), column_key(name)}:
                 self._names_by_key[key].append(name)
         self.cure = (
-            "The header must be one row, with time and the layout's sensors, "
-            f"such as {next(iter(layout))}."
+            f"The header needs time and the layout's sensors, such as {next(iter(layout))}. "
+            "If the log calls them otherwise, give its headings in the layout, under `column`, "
+            "with one more row whose sensor is time."
         )
 
-    def lacking(self, row: list[str]) -> list[str]:
-        has_time = any(column_key(cell) in TIME_KEYS for cell in row)
-        names = (name for cell in row for name in self._alike(FAHRENHEIT.sub("", plain_text(cell))))
-        has_sensor = any(name in self._layout for name in (*names, *map(str.strip, row)))
+    def lacking(self, headings: list[Heading]) -> list[str]:
+        texts, found = set(map(self._text, headings)), self._found(headings)
+        has_time = any(column_key(text) in TIME_KEYS for text in texts) or any(
+            found.get(key) for key in ("time", "date")
+        )
+        has_sensor = any(found.get(name) for name in self._layout) or any(
+            name in self._layout for text in texts for name in (text, *self._in_any_unit(text))
+        )
+        # Without a sensor of its own to show, a log cannot be one in our form.
+        wanted = found if found or has_sensor else self._foreign
+        if unmet := [name for name in wanted if not found.get(name) and name not in texts]:
+            return [f"{self._foreign[name]!r} for {name}" for name in unmet]
         if has_time:
             return [] if has_sensor else ["for any sensor of the layout"]
         return ["time"] if has_sensor else ["time", "nor one for any sensor of the layout"]
@@ -48,26 +59,62 @@ class ColumnFinder:
     def columns(self, sheet: Sheet) -> LogColumns:
         """A name as the layout spells it comes first, so that A-1 is never taken for A_1."""
         place = f"line {sheet.header_line}"
-        headings = [heading.strip() for heading in sheet.headings]
-        exact = self._names.intersection(headings)
-        clocks: dict[str, int] = {}
-        readings: dict[str, int] = {}
-        ignored = []
-        for index, heading in enumerate(headings):
-            if heading not in exact and column_key(heading) in TIME_KEYS:
-                first = clocks.setdefault(column_key(heading), index)
-            elif name := self._name(heading, exact, place):
+        texts = list(map(self._text, sheet.headings))
+        named = self._named_by_layout(sheet, place)
+        exact = self._names.intersection(text for n, text in enumerate(texts) if n not in named)
+        clocks = {name: index for index, name in named.items() if name not in self._names}
+        readings = {name: index for index, name in named.items() if name in self._names}
+        settled, ignored = {*clocks, *readings}, []
+        for index, text in enumerate(texts):
+            if index in named:
+                continue
+            if text not in exact and (key := column_key(text)) in TIME_KEYS and key not in settled:
+                first = clocks.setdefault(key, index)
+            elif (name := self._name(text, exact, place)) and name not in settled:
                 first = readings.setdefault(name, index)
             else:
-                ignored += [heading] if heading else []
+                ignored += [text] if text else []
                 continue
             if first != index:
-                problem = f"two columns {heading}"
-                raise InputError(self._path, place, problem, "Remove or rename one.")
+                cure = f"Remove one, or choose in the layout, under `column`, as in '{text} #2'."
+                raise InputError(self._path, place, f"two columns {text}", cure)
         if not clocks:
             raise InputError(self._path, place, "no column time", self.cure)
         time = clocks.pop(min(clocks, key=TIME_KEYS.index))
-        return LogColumns(time, clocks.get("date"), readings, ignored)
+        heading = sheet.headings[time]
+        time_key = column_key(heading.text) or column_key(heading.above)
+        return LogColumns(time, time_key, clocks.get("date"), readings, ignored)
+
+    def _found(self, headings: list[Heading]) -> dict[str, list[int]]:
+        """Empty if no sensor has its foreign heading, so that the layout also serves an export."""
+        found = find_foreign(self._foreign, headings)
+        of_sensors = [indices for name, indices in found.items() if name in self._layout]
+        return found if any(of_sensors) or not of_sensors else {}
+
+    def _named_by_layout(self, sheet: Sheet, place: str) -> dict[int, str]:
+        named: dict[int, str] = {}
+        for name, indices in self._found(sheet.headings).items():
+            text = self._foreign[name]
+            if len(indices) > 1:
+                problem = f"{len(indices)} columns are headed {text!r}, which is to be {name}"
+                cure = f"In the layout, put the heading above it first, or count: '{text} #2'."
+                raise InputError(self._path, place, problem, cure)
+            for index in indices:
+                if named.setdefault(index, name) != name:
+                    problem = f"the layout takes {text!r} for both {named[index]} and {name}"
+                    raise InputError(self._path, place, problem, "Give each its own column.")
+                if any(FAHRENHEIT.search(plain_text(each)) for each in sheet.headings[index]):
+                    raise InputError(self._path, f"{place}, {text}", *IN_FAHRENHEIT)
+        return named
+
+    def _text(self, heading: Heading) -> str:
+        """The spelling that we know, if there is one."""
+        texts = spellings(heading)
+        known = (each for each in texts if self._in_any_unit(each) or column_key(each) in TIME_KEYS)
+        return next(known, texts[0])
+
+    def _in_any_unit(self, heading: str) -> list[str]:
+        return self._alike(heading) or self._alike(FAHRENHEIT.sub("", plain_text(heading)))
 
     def _name(self, heading: str, exact: set[str], place: str) -> str | None:
         if heading in exact:

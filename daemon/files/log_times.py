@@ -1,10 +1,14 @@
 """Dates and times as loggers and spreadsheets write them."""
 
 import contextlib
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+from pathlib import Path
 from typing import Literal, get_args
+
+from granaryd.daemon.errors import InputError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 
@@ -14,6 +18,7 @@ FIELD = r"(\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 BETWEEN = r"(?:[-/.,年月] ?| )"
 DATE = re.compile(rf"{WEEKDAY}{FIELD}{BETWEEN}{FIELD}{BETWEEN}(\d{{1,4}})(?!\d|:)[日.]?")
 CLOCK = re.compile(r"(?:[t, ]+(\d\d?)[:.](\d\d)(?:[:.](\d\d(?:[.,]\d+)?))? ?(?:([ap])\.?m\.?)?)?")
+CHINESE_CLOCK = re.compile(r" ?(?:(上午)|(下午))? ?(\d\d?)[:时点](\d\d?)(?:[:分](\d\d?)?秒?)?$")
 OFFSET = re.compile(r"(?:z|utc|gmt)|(?:utc|gmt)? ?([-+])(\d\d?)(?::?([0-5]\d))?", re.IGNORECASE)
 NUMBER = re.compile(r"\d{5}([.,]\d+)?|\d{10}(\.\d+)?|\d{13}")
 SPREADSHEET_DAY_0 = datetime.fromisoformat("1899-12-30")
@@ -62,6 +67,16 @@ def date_orders(texts: Iterable[str]) -> tuple[list[DateOrder], int | None]:
     return list(spans), first
 
 
+def shown_order(path: Path, dates: Callable[[], Iterable[tuple[str, str]]]) -> DateOrder:
+    """The one order that a file's dates allow. `dates` gives each one's place and text."""
+    orders, first = date_orders(text for _, text in dates())
+    if len(orders) > 1 and first is not None:
+        place, text = next(itertools.islice(dates(), first, None))
+        cure = f"Give --date-order {' or '.join(orders)}, or write dates as 2026-01-31."
+        raise InputError(path, place, f"no date shows which part of {text!r} is the day", cure)
+    return orders[0]
+
+
 def _parse(text: str, order: DateOrder) -> datetime:
     if NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
@@ -71,6 +86,10 @@ def _parse(text: str, order: DateOrder) -> datetime:
     text = " ".join(text.lower().split())
     if not (day := DATE.match(text)):
         return datetime.fromisoformat(text.upper())
+    if chinese := CHINESE_CLOCK.match(text, day.end()):
+        half = "am" if chinese[1] else "pm" if chinese[2] else ""
+        parts = (f"{int(each or 0):02}" for each in chinese.groups()[2:])
+        text = f"{day[0]} {':'.join(parts)}{half}"
     clock = CLOCK.match(text, day.end())
     assert clock  # all of it is optional
     hour, minute, second = (float((each or "0").replace(",", ".")) for each in clock.groups()[:3])

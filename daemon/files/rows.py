@@ -1,19 +1,26 @@
-"""The rows of a CSV, gzipped CSV or xlsx file, as people save them. CSV is streamed."""
+"""The rows of a CSV file, a gzipped one or a workbook, as text. CSV is streamed."""
 
 import csv
 import gzip
 import inspect
 import io
-import itertools
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
+from functools import cached_property
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from granaryd.daemon.errors import InputError, read_bytes
+from granaryd.daemon.errors import InputError, read_bytes, suggest
+from granaryd.daemon.files.hints import Hints
+from granaryd.daemon.files.number_text import StoredNumber
+from granaryd.daemon.files.text import word_key
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 DELIMITERS = ",;\t|"
-MOST_TITLE_ROWS = 30
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+USUAL_ENCODINGS = ["gbk", "cp1252", "utf-16"]
 
 Row = tuple[int, list[str]]  # its line and its cells
 Rows = Iterator[Row]
@@ -24,65 +31,34 @@ class Form(NamedTuple):
     sheet: str = ""
 
 
-class Sheet(NamedTuple):
-    header_line: int
-    headings: list[str]
-    rows: Rows  # those under the header that are not blank, none longer than the header
-    form: Form
-
-
 class TableFile:
     """It can be read more than once, even if it is a pipe."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, hints: Hints) -> None:
+        self.path, self.hints = path, hints
         self.ends_mid_line = False  # known once it has been read to its end
         self._content = None if path.is_file() else read_bytes(path)
 
-    def sheet(
-        self, lacking: Callable[[list[str]], list[str]], cure: str, may_be_empty: bool = False
-    ) -> Sheet:
-        """The header is the first row that lacks no column."""
-        nearest = 1, lacking([])
-        for rows, form in self._ways_to_read():
-            for line, row in itertools.islice(rows, MOST_TITLE_ROWS):
-                if not (missing := lacking(row)):
-                    while not row[-1].strip():
-                        row.pop()
-                    return Sheet(line, row, self._body(rows, line, len(row), may_be_empty), form)
-                if len(missing) < len(nearest[1]):
-                    nearest = line, missing
-        line, missing = nearest
-        raise InputError(self.path, f"line {line}", f"no column {', '.join(missing)}", cure)
-
-    def _body(self, rows: Rows, header_line: int, width: int, may_be_empty: bool) -> Rows:
-        is_empty = True
-        for line, row in rows:
-            if "".join(row[width:]).strip():
-                cure = "Remove the extra cells, or put quotes round a cell with a comma."
-                raise InputError(self.path, f"line {line}", "more cells than the header has", cure)
-            if any(map(str.strip, row)):
-                is_empty = False
-                yield line, row[:width]
-        if is_empty and not may_be_empty:
-            place = f"line {header_line}"
-            raise InputError(self.path, place, "no rows under the header", "Add the rows.")
+    def ways_to_read(self) -> Iterator[tuple[Rows, Form]]:
+        """With each delimiter, or each sheet. Only a header can tell which is right."""
+        if self.path.suffix.lower() in WORKBOOK_SUFFIXES:
+            return ((_sheet_rows(each), Form(sheet=each.name)) for each in self._sheets)
+        return ((self._csv_rows(delimiter), Form(delimiter)) for delimiter in DELIMITERS)
 
     def _open(self) -> BinaryIO:
         return self.path.open("rb") if self._content is None else io.BytesIO(self._content)
 
-    def _ways_to_read(self) -> Iterator[tuple[Rows, Form]]:
-        if self.path.suffix.lower() == ".xlsx":
-            return self._workbook()
-        return ((self._csv_rows(delimiter), Form(delimiter)) for delimiter in DELIMITERS)
+    @property
+    def _encoding(self) -> str:
+        return self.hints.value("encoding", self.path) or "UTF-8"
 
     def _text_lines(self) -> Generator[str, None, None]:
         with self._open() as file:
             content = gzip.GzipFile(fileobj=file) if self.path.suffix.lower() == ".gz" else file
-            with io.TextIOWrapper(content, "utf-8-sig", newline="") as text:
+            with io.TextIOWrapper(content, self._encoding, newline="") as text:
                 line = "\n"
                 for line in text:
-                    yield line
+                    yield line.removeprefix("\ufeff")  # joined files have one in each part
                 self.ends_mid_line = not line.endswith(("\n", "\r"))
 
     def _csv_rows(self, delimiter: str) -> Rows:
@@ -98,27 +74,34 @@ class TableFile:
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(self.path, f"line {line}", str(error), "Check its quotes.") from error
-        except UnicodeDecodeError as error:
-            place = "line " + str(line + error.object.count(b"\n", 0, error.start))
-            raise InputError(
-                self.path, place, "not UTF-8 text", "Save it as UTF-8; in Excel, as CSV UTF-8."
-            ) from error
+        except UnicodeError as error:
+            if isinstance(error, UnicodeDecodeError):
+                line += error.object.count(b"\n", 0, error.start)
+            otherwise = "save it as UTF-8; in Excel, as CSV UTF-8"
+            cure = self.hints.cure("encoding", self.path, USUAL_ENCODINGS, otherwise)
+            problem = f"not {self._encoding} text"
+            raise InputError(self.path, f"line {line}", problem, cure) from error
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(self.path, "", f"damaged gzip ({error})", "Copy it again.") from error
 
-    def _workbook(self) -> Iterator[tuple[Rows, Form]]:
-        from python_calamine import CalamineError, CalamineWorkbook
+    @cached_property
+    def _sheets(self) -> list["CalamineSheet"]:
+        """The one that the user named, or those that a user sees."""
+        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
         try:
             with self._open() as file:
                 book = CalamineWorkbook.from_filelike(file)
-            for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name, load_merged_cells=False)
-                rows = (list(map(_text, row)) for row in sheet.to_python(skip_empty_area=False))
-                yield enumerate(rows, 1), Form(sheet=name)
+            names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+            if wanted := self.hints.value("sheet", self.path):
+                names = [name for name in book.sheet_names if word_key(name) == word_key(wanted)]
+                if not names:
+                    cure = suggest(wanted, book.sheet_names)
+                    raise InputError(self.path, "--sheet", f"no sheet {wanted!r}", cure)
+            return [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
         except CalamineError as error:
-            problem = f"not a workbook ({error})"
-            raise InputError(self.path, "", problem, "Save it as xlsx again.") from error
+            cure = "Save it as xlsx again. If it is text, end its name with .csv."
+            raise InputError(self.path, "", f"not a workbook ({error})", cure) from error
 
 
 def padded(row: list[str], width: int) -> list[str]:
@@ -126,6 +109,15 @@ def padded(row: list[str], width: int) -> list[str]:
     return row + [""] * (width - len(row))
 
 
+def _sheet_rows(sheet: "CalamineSheet") -> Rows:
+    if sheet.start:
+        margin = [""] * sheet.start[1]  # the library leaves out empty columns on the left
+        for line, row in enumerate(sheet.iter_rows(), 1):
+            yield line, margin + list(map(_text, row))
+
+
 def _text(cell: object) -> str:
     """A workbook holds the sensor name 12 as 12.0."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else StoredNumber(cell)
+    return str(cell)

@@ -11,8 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import date_columns, is_simulated, lab_key, quantity_column
-from granaryd.daemon.files.layout import read_layout
+from granaryd.daemon.files.layout import read_log_layout
 from granaryd.daemon.files.log import open_log
 from granaryd.daemon.files.log_times import DateOrder
 from granaryd.daemon.files.table import Table, as_text, named_path, read_table
@@ -42,13 +43,15 @@ class FactorTable(NamedTuple):
 class DailyLog:
     """Each sensor's readings by day, without fault codes. Times with a zone count in UTC."""
 
-    def __init__(self, path: Path, layout_path: Path, order: DateOrder | None) -> None:
-        layout = read_layout(layout_path, needs_source=False)
+    def __init__(
+        self, path: Path, layout_path: Path, order: DateOrder | None, hints: Hints
+    ) -> None:
+        layout, foreign = read_log_layout(layout_path, hints)
         self.depths_m = np.array([sensor.depth_m for sensor in layout.values()])
         names = [*layout, HEADSPACE]
         codes = Codes(len(names))
         self._sums: dict[date, Floats] = defaultdict(lambda: np.zeros((2, len(names))))
-        with open_log(path, layout, UTC, order) as log:
+        with open_log(path, layout, UTC, order, hints, foreign) as log:
             if HEADSPACE not in log.air:
                 cure = "Add the temperature of the air above the grain."
                 raise InputError(path, "header", f"no column {HEADSPACE}", cure)
@@ -69,8 +72,8 @@ class DailyLog:
             return layer_c, sums_c[:, -1] / counts[:, -1]
 
 
-def factor_table(path: Path, order: DateOrder | None) -> FactorTable:
-    table, task = read_table(path, COLUMNS, key_of=lab_key), TASKS["ffa"]
+def factor_table(path: Path, order: DateOrder | None, hints: Hints = NO_HINTS) -> FactorTable:
+    table, task = read_table(path, COLUMNS, key_of=lab_key, hints=hints), TASKS["ffa"]
     numbers = np.column_stack([quantity_column(table, key) for key in NUMBERS]).tolist()
     times = date_columns(table, ["loaded", "sampled"], order)
     loaded, sampled = ([time.date() for time in each] for each in times)
@@ -78,12 +81,12 @@ def factor_table(path: Path, order: DateOrder | None) -> FactorTable:
     if task.target in table.columns:
         results = quantity_column(table, task.target, required=False)
     basis = "simulated" if is_simulated(table) else "site"
-    lots, logs, layouts = (table.texts(key) for key in ("lot", "log", "layout"))
+    lots, logs, layouts = table.texts("lot"), table.file_names("log"), table.file_names("layout")
 
     @cache
     def read_log(*names: str) -> DailyLog:
         log, layout = (named_path(path.parent, name) for name in names)
-        return DailyLog(log, layout, order)
+        return DailyLog(log, layout, order, hints.for_other_files())
 
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(["lot", "sampled", "depth_m", *StorageFactors._fields, task.target, "basis"])

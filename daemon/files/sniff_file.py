@@ -11,7 +11,9 @@ import msgspec
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.table import Table, read_table
+from granaryd.daemon.files.text import word_key
 from granaryd.daemon.nose.sniff import Curve, Floats, Sniff, resistance_kohm
 
 PHASES = ("baseline", "sample", "purge")
@@ -26,8 +28,8 @@ class Circuit(NamedTuple):
     load_kohm: float
 
 
-def read_sniff(path: Path, circuit: Circuit | None = None) -> Sniff:
-    table = read_table(path, ("t_s", "phase"))
+def read_sniff(path: Path, circuit: Circuit | None = None, hints: Hints = NO_HINTS) -> Sniff:
+    table = read_table(path, ("t_s", "phase"), hints=hints)
     channels = _channels_kohm(table, circuit)
     times_s = table.numbers("t_s")
     phases = _phases(table)
@@ -64,7 +66,9 @@ def format_sniff(sniff: Sniff) -> bytes:
 
 
 def _phases(table: Table) -> np.ndarray[tuple[int], np.dtype[np.int64]]:
-    words = [word.lower() for word in table.texts("phase")]
+    texts = table.texts("phase")
+    keys = {text: word_key(text) for text in set(texts)}
+    words = [keys[text] for text in texts]
     if unknown := set(words) - set(PHASES):
         row = min(words.index(word) for word in unknown)
         raise table.error(

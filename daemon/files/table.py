@@ -1,59 +1,54 @@
-"""A small table, read whole, and the meaning of any table's headings and numbers."""
+"""A small table, read whole, and the meaning of any table's headings and names."""
 
-import math
+import contextlib
 import re
-import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.rows import Form, TableFile, padded
-
-MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-# 1,234 and 1.234 are a thousand to some people, and nearly one to others.
-MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}([,.])\d{3}")
-# With decimals after them, or with spaces between them, thousands are beyond doubt.
-CLEAR_THOUSANDS = re.compile(
-    r"[-+]?[1-9]\d{0,2}(?:([,.])\d{3}(?:\1\d{3})*(?!\1)[,.]\d+"
-    r"|( )\d{3}(?: \d{3})*(?:[,.]\d+)?)"
+from granaryd.daemon.files.header import Heading, find_sheet
+from granaryd.daemon.files.hints import NO_HINTS, Hints
+from granaryd.daemon.files.number_text import (
+    AmbiguousNumberError,
+    Notation,
+    has_unit,
+    is_unit_of,
+    notation_of,
+    parse_number,
 )
+from granaryd.daemon.files.rows import Form, TableFile, padded
+from granaryd.daemon.files.table_margins import footer_lines, is_units
+from granaryd.daemon.files.text import MISSING_MARKS, plain_text, visible_text, word_key
+
 FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one
-SUMMARY_WORDS = {"total", "sum", "average", "avg", "mean", "min", "minimum", "max", "maximum"}
 
 KeyOf = Callable[[str], str]
 
 
 def column_key(heading: str) -> str:
     """What headings are compared by: "Depth (m)" and "depth_m" are one column."""
-    return "_".join(re.findall(r"[^\s_()\[\]°-]+", heading.casefold().replace("%", " pct")))
-
-
-def plain_text(cell: str) -> str:
-    """Without full-width digits, hard spaces and a typographer's minus."""
-    return unicodedata.normalize("NFKC", cell).strip().replace("\N{MINUS SIGN}", "-")
+    text = plain_text(heading).casefold().replace("%", " pct").replace("kω", "kohm")
+    return "_".join(re.findall(r"[^\s_()\[\]°-]+", text))
 
 
 def as_text(name: str) -> str:
-    """A spreadsheet would run a name that starts as a formula does."""
-    return f"'{name}" if name.startswith(FORMULA_STARTS) else name
+    """A spreadsheet would run a name that starts as a formula does. `name_in` undoes this."""
+    return f"'{name}" if name.lstrip("'").startswith(FORMULA_STARTS) else name
+
+
+def name_in(cell: str) -> str:
+    name = visible_text(cell)
+    return name.removeprefix("'") if name.lstrip("'").startswith(FORMULA_STARTS) else name
 
 
 def named_path(folder: Path, cell: str) -> Path:
     """A table may have been written on Windows."""
     return folder / cell.replace("\\", "/")
-
-
-def doubt_about(number: str, decimal_mark: str) -> tuple[str, str] | None:
-    """The problem and its cure, if the number's mark may stand for thousands."""
-    if (match := MAYBE_THOUSANDS.fullmatch(number)) and match[1] != decimal_mark:
-        cure = f"Write it with no thousands mark, and with {decimal_mark!r} for decimals."
-        return f"{number!r} is ambiguous", cure
-    return None
 
 
 @dataclass(frozen=True)
@@ -64,22 +59,26 @@ class Table:
     keys: list[str]  # of every column, in order
     form: Form
     header_line: int
+    units: dict[str, str]  # from a row of them under the header
+    notation: Notation
+    hints: Hints
 
     def texts(self, key: str, *, required: bool = True) -> list[str]:
-        cells = [cell.strip() for cell in self.columns.get(key, [""] * len(self.lines))]
-        if required and "" in cells:
-            raise self.error(cells.index(""), key, "empty", "Fill it in, or delete the row.")
-        return cells
+        cells = self.columns.get(key, [""] * len(self.lines))
+        names = {cell: name_in(cell) for cell in set(cells)}
+        return self._filled(key, [names[cell] for cell in cells], required)
+
+    def file_names(self, key: str) -> list[str]:
+        """A file is found only by the very characters of its name."""
+        return self._filled(key, [cell.strip() for cell in self.columns[key]], required=True)
 
     def numbers(self, key: str, *, required: bool = True) -> NDArray[np.float64]:
         """Where not required, an empty cell is NaN."""
-        cells = self.columns[key]
-        try:
-            values = np.array(cells, dtype=np.float64)
-        except ValueError:
-            has_decimal_commas = self.form.delimiter == ";" and "," in "".join(cells)
-            mark = "," if has_decimal_commas else "."
-            values = np.array([self._number(row, key, mark) for row in range(len(cells))])
+        unit = self.units.get(key, "")
+        if has_unit(key) and word_key(unit) not in MISSING_MARKS and not is_unit_of(unit, key):
+            cure = "Convert the values to the heading's unit, and delete the row of units."
+            raise InputError(self.path, f"column {key}", f"in another unit, {unit!r}", cure)
+        values = self._parsed(key)
         if required and not (finite := np.isfinite(values)).all():
             raise self.error(
                 int(finite.argmin()), key, "no number", "Fill it in, or delete the row."
@@ -93,20 +92,26 @@ class Table:
     def error(self, row: int, key: str, problem: str, cure: str) -> InputError:
         return InputError(self.path, f"line {self.lines[row]}, {key}", problem, cure)
 
-    def _number(self, row: int, key: str, decimal_mark: str) -> float:
-        text = plain_text(self.columns[key][row])
-        if text.lower() in MISSING_MARKS:
-            return math.nan
-        number = text.removesuffix("%").rstrip() if key.endswith("_pct") else text
-        if grouped := CLEAR_THOUSANDS.fullmatch(number):
-            number = number.replace(grouped[1] or grouped[2], "")
-        elif doubt := doubt_about(number, decimal_mark):
-            raise self.error(row, key, *doubt)
+    def _filled(self, key: str, texts: list[str], required: bool) -> list[str]:
+        if required and "" in texts:
+            raise self.error(texts.index(""), key, "empty", "Fill it in, or delete the row.")
+        return texts
+
+    def _parsed(self, key: str) -> NDArray[np.float64]:
+        if self.notation.decimal_marks == ".":
+            with contextlib.suppress(ValueError):  # a tidy column is read many times faster
+                return np.array(self.columns[key], dtype=np.float64)
+        return np.array([self._number(row, key) for row in range(len(self.lines))])
+
+    def _number(self, row: int, key: str) -> float:
+        cell = self.columns[key][row]
         try:
-            return float(number.replace(",", "."))
+            return parse_number(cell, key, self.notation)
+        except AmbiguousNumberError as error:
+            raise self.error(row, key, *error.explain(self.path, self.hints)) from None
         except ValueError:
-            cure = "Write a plain number, such as 1234.5, with no unit."
-            raise self.error(row, key, f"{text!r} is not a number", cure) from None
+            cure = "Write a plain number, such as 1234.5, in the heading's unit."
+            raise self.error(row, key, f"{plain_text(cell)!r} is not a number", cure) from None
 
 
 def read_table(
@@ -116,12 +121,15 @@ def read_table(
     key_of: KeyOf = column_key,
     *,
     may_be_empty: bool = False,
+    hints: Hints = NO_HINTS,
 ) -> Table:
     """`cure` is for a missing column."""
+
+    def lacking(keys: set[str]) -> list[str]:
+        return [key for key in required if key not in keys]
+
     cure = cure or f"The header needs {', '.join(required)}."
-    return find_table(
-        path, lambda keys: [key for key in required if key not in keys], cure, key_of, may_be_empty
-    )
+    return find_table(path, lacking, cure, key_of, may_be_empty, hints)
 
 
 def find_table(
@@ -130,14 +138,28 @@ def find_table(
     cure: str,
     key_of: KeyOf = column_key,
     may_be_empty: bool = False,
+    hints: Hints = NO_HINTS,
 ) -> Table:
-    """Its header is the first row whose keys lack nothing."""
-    sheet = TableFile(path).sheet(lambda row: lacking(set(map(key_of, row))), cure, may_be_empty)
-    keys = list(map(key_of, sheet.headings))
+    """Its header is the first whose keys lack nothing."""
+
+    def keys_of(headings: list[Heading]) -> list[str]:
+        return [key_of(f"{name_in(each.above)} {name_in(each.text)}".strip()) for each in headings]
+
+    file = TableFile(path, hints)
+    sheet = find_sheet(file, lambda each: lacking(set(keys_of(each))), cure, may_be_empty)
+    keys = keys_of(sheet.headings)
     for key in keys:
         if key and keys.count(key) > 1:
             raise InputError(path, f"line {sheet.header_line}", f"two columns {key}", "Remove one.")
-    body = {line: padded(row, len(keys)) for line, row in sheet.rows}
+    body, units = {line: padded(row, len(keys)) for line, row in sheet.rows}, {}
+    if len(body) > 1 and is_units(body[min(body)], keys):
+        units = dict(zip(keys, body.pop(min(body)), strict=True))
+    for line in footer_lines(body):
+        del body[line]
     columns = dict(zip(keys, zip(*body.values(), strict=True), strict=True)) if body else {}
     columns.pop("", None)
-    return Table(path, columns, list(body), keys, sheet.form, sheet.header_line)
+    cells = chain.from_iterable(columns.values())
+    notation = notation_of(cells, sheet.form.delimiter, hints.value("decimal", path))
+    return Table(
+        path, columns, list(body), keys, sheet.form, sheet.header_line, units, notation, hints
+    )

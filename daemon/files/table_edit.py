@@ -20,6 +20,8 @@ def check_editable(table: Table) -> None:
     if not os.access(table.path.resolve().parent, os.W_OK):
         raise InputError(table.path, "", "cannot be written", "Use sudo.")
     if table.form.sheet:
+        if table.path.suffix.lower() != ".xlsx":
+            raise InputError(table.path, "", "cannot be written in this form", "Save it as xlsx.")
         import openpyxl
 
         # Saving drops the results of formulas, and only a spreadsheet can work them out again.

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import lab_key
 from granaryd.daemon.files.table import Table, find_table
 from granaryd.daemon.milling.properties import (
@@ -60,10 +61,12 @@ def refusal(inputs: Sequence[Property], row: Floats, strangeness: float) -> str 
     return None
 
 
-def grade_file(model: Model, card: MillCard, path: Path, target: Stage) -> Iterator[Grade]:
+def grade_file(
+    model: Model, card: MillCard, path: Path, target: Stage, hints: Hints = NO_HINTS
+) -> Iterator[Grade]:
     """Milling ends with the `target` break."""
     names = [each.name for each in card.inputs]
-    table = _read_samples(path, names)
+    table = _read_samples(path, names, hints)
     measured = read_columns(table, [key for name in names for key in (name, *sources_of(name))])
     values, doubts = with_derived(measured), contradictions(measured)
     rows = np.column_stack([values[name] for name in names])
@@ -99,7 +102,7 @@ def _with_sources(name: str) -> str:
     return f"{name} (or {', '.join(sources)})" if (sources := sources_of(name)) else name
 
 
-def _read_samples(path: Path, names: Sequence[str]) -> Table:
+def _read_samples(path: Path, names: Sequence[str], hints: Hints) -> Table:
     """Each property needs its own column, or those of its sources."""
 
     def lacking(keys: set[str]) -> list[str]:
@@ -109,7 +112,7 @@ def _read_samples(path: Path, names: Sequence[str]) -> Table:
             if name not in keys and not set(sources_of(name) or [name]) <= keys
         ]
 
-    return find_table(path, lacking, f"This model needs {', '.join(names)}.", lab_key)
+    return find_table(path, lacking, f"This model needs {', '.join(names)}.", lab_key, hints=hints)
 
 
 def target_stage(card: MillCard, number: int | None) -> Stage:

@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import is_simulated, lab_key
-from granaryd.daemon.files.table import MISSING_MARKS, Table, plain_text, read_table
+from granaryd.daemon.files.number_text import is_number
+from granaryd.daemon.files.table import Table, read_table
+from granaryd.daemon.files.text import MISSING_MARKS, plain_text, word_key
 from granaryd.daemon.milling import properties
 from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.card import Basis
@@ -24,7 +27,6 @@ NOT_A_PROPERTY = re.compile(
     r"(replicate|replication|rep|repeat|sample|kernel|n|notes?|run|lot|batch)"
     r"|(.*_)?(id|no\.?|nr|number|#|sd|std|stdev|se)|(.*_)?(time|date|dom)(_.*)?"
 )
-NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?(e[-+]?\d+)?")
 SLIP_FACTOR = 5  # a value this far from its column's median has probably lost its decimal point
 
 
@@ -65,8 +67,9 @@ def check_names(path: Path, option: str, names: Sequence[str], choices: Sequence
     return keys
 
 
-def read_trial(path: Path, ignore: Sequence[str] = ()) -> Trial:
-    table = read_table(path, ["dom_pct"], "Name the degree of milling's column dom_pct.", lab_key)
+def read_trial(path: Path, ignore: Sequence[str] = (), hints: Hints = NO_HINTS) -> Trial:
+    cure = "Name the degree of milling's column dom_pct."
+    table = read_table(path, ["dom_pct"], cure, lab_key, hints=hints)
     dom_pct, levels = _read_levels(table)
     derivable = [
         name
@@ -125,7 +128,7 @@ def _is_property(table: Table, key: str, levels: Indices) -> bool:
     cells = [plain_text(cell).lower() for cell in table.columns[key]]
     filled = [cell for cell in cells if cell not in MISSING_MARKS]
     # Mostly numbers: then the rest are slips, which reading the column will point out.
-    is_numeric = 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
+    is_numeric = 2 * sum(is_number(cell, key) for cell in filled) > len(filled)
     if NOT_A_PROPERTY.fullmatch(key) or not is_numeric:
         return False
     values = table.numbers(key, required=False)
@@ -160,5 +163,5 @@ def _doubts(table: Table, measured: dict[str, Floats], names: list[str]) -> list
 def _read_runs(table: Table, ignored: list[str]) -> Indices | None:
     for key in RUN_COLUMNS:
         if key not in ignored and any(table.texts(key, required=False)):
-            return np.unique([each.casefold() for each in table.texts(key)], return_inverse=True)[1]
+            return np.unique([word_key(each) for each in table.texts(key)], return_inverse=True)[1]
     return None

@@ -1,21 +1,24 @@
 """Labelled sniffs, read from an index and reduced to features."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import is_simulated
 from granaryd.daemon.files.sniff_file import Circuit, read_sniff
 from granaryd.daemon.files.table import named_path, read_table
+from granaryd.daemon.files.text import word_key
 from granaryd.daemon.mould import UNFAMILIAR, explain, is_same_sample_time
 from granaryd.daemon.nose.features import sniff_features
 from granaryd.daemon.nose.quality import Problem, find_problems
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.nose.sniff import Floats, Sniff
 from granaryd.daemon.samples.index import REQUIRED
 from granaryd.training.comparison import Progress
 
@@ -71,10 +74,12 @@ class _Read(NamedTuple):
     problems: list[Problem]
 
 
-def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> SniffSet:
+def read_sniff_set(
+    index: Path, circuit: Circuit | None, progress: Progress, hints: Hints = NO_HINTS
+) -> SniffSet:
     """A bad sniff would get no verdict, so it is left out, with the reason."""
-    table = read_table(index, REQUIRED)
-    paths = [named_path(index.parent, name) for name in table.texts("file")]
+    table = read_table(index, REQUIRED, hints=hints)
+    paths = [named_path(index.parent, name) for name in table.file_names("file")]
     labels, groups = _one_spelling(table.texts("label")), _one_spelling(table.texts("group"))
     simulated = is_simulated(table)
     first_rows: dict[Path, int] = {}
@@ -85,18 +90,19 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
         if (first := first_rows.setdefault(path.resolve(), row)) != row:
             problem = f"{path.name} is also on line {table.lines[first]}"
             raise table.error(row, "file", problem, "List each sniff once.")
-        if labels[row].casefold() == UNFAMILIAR:
+        if word_key(labels[row]) == UNFAMILIAR:
             raise table.error(row, "label", f"{UNFAMILIAR!r} is reserved", "Use another label.")
 
-    channels = read_sniff(paths[0], circuit).channels
-    reads = _read_all(paths, circuit, channels, (), progress)
+    read = partial(read_sniff, circuit=circuit, hints=hints.for_other_files())
+    channels = read(paths[0]).channels
+    reads = _read_all(paths, read, channels, (), progress)
     faults = Counter(problem.channel for each in reads for problem in each.problems)
     dropped = tuple(channel for channel in channels if _is_trait(faults[channel], len(paths)))
     if dropped == channels:
         dropped = ()
     elif dropped:
         channels = tuple(channel for channel in channels if channel not in dropped)
-        reads = _read_all(paths, circuit, channels, dropped, progress)
+        reads = _read_all(paths, read, channels, dropped, progress)
     sloping = sum(problem.kind == TOLERABLE for each in reads for problem in each.problems)
     tolerated = (TOLERABLE,) if _is_trait(sloping, len(paths)) else ()
 
@@ -131,14 +137,14 @@ def read_sniff_set(index: Path, circuit: Circuit | None, progress: Progress) -> 
 
 def _read_all(
     paths: Sequence[Path],
-    circuit: Circuit | None,
+    read: Callable[[Path], Sniff],
     channels: Sequence[str],
     dropped: Iterable[str],
     progress: Progress,
 ) -> list[_Read]:
     reads = []
     for path in progress(paths, "Reading sniffs"):
-        sniff = read_sniff(path, circuit)
+        sniff = read(path)
         if odd := {*channels, *dropped} ^ set(sniff.channels):
             problem = f"its channels differ from {paths[0].name}'s in {', '.join(sorted(odd))}"
             raise InputError(path, "header", problem, "Train on one nose at a time.")
@@ -154,5 +160,5 @@ def _is_trait(count: int, total: int) -> bool:
 
 def _one_spelling(words: list[str]) -> list[str]:
     """A "Spoiled" among many "spoiled" must not become a class that raises no alert."""
-    commonest = {word.casefold(): word for word, _ in reversed(Counter(words).most_common())}
-    return [commonest[word.casefold()] for word in words]
+    commonest = {word_key(word): word for word, _ in reversed(Counter(words).most_common())}
+    return [commonest[word_key(word)] for word in words]

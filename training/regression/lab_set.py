@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import is_simulated, lab_key, quantity_column
-from granaryd.daemon.files.table import SUMMARY_WORDS, Table, column_key, read_table
+from granaryd.daemon.files.table import Table, column_key, read_table
+from granaryd.daemon.files.text import SUMMARY_WORDS, word_key
 from granaryd.training.regression.slips import far_out
 from granaryd.training.samples import Samples
 
@@ -38,9 +40,11 @@ class LabSet:
     simulated: bool
 
 
-def read_lab_set(path: Path, columns: Columns) -> LabSet:
+def read_lab_set(path: Path, columns: Columns, hints: Hints = NO_HINTS) -> LabSet:
     """Rows with no result yet are left out, and so are those with a wild input."""
-    table = read_table(path, [*columns.inputs, columns.target], TO_ADD_A_COLUMN, lab_key)
+    table = read_table(
+        path, [*columns.inputs, columns.target], TO_ADD_A_COLUMN, lab_key, hints=hints
+    )
     simulated, group_key = is_simulated(table), _group_key(table, columns.groups)
     is_measured = ~np.isnan(quantity_column(table, columns.target, required=False))
     left_out = []
@@ -48,7 +52,7 @@ def read_lab_set(path: Path, columns: Columns) -> LabSet:
         left_out.append(f"These lines have no {columns.target}, and are left out: {lines}.")
     table = _enough(table.only(is_measured.tolist()), columns.target)
     for row, name in enumerate(table.texts(group_key) if group_key else ()):
-        if (word := column_key(name).rstrip(":")) in SUMMARY_WORDS:
+        if (word := word_key(name)) in SUMMARY_WORDS:
             raise table.error(row, group_key, f"{word!r} is no sample", "Delete the row.")
     inputs = np.column_stack([quantity_column(table, key) for key in columns.inputs])
     is_wild = np.column_stack([far_out(each) for each in inputs.T])

@@ -1,0 +1,53 @@
+"""The rows of a small table that are no records: units above them, and totals or notes below."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from granaryd.daemon.files.number_text import has_unit, is_unit_of, starts_as_number
+from granaryd.daemon.files.text import MISSING_MARKS, SUMMARY_WORDS, word_key
+
+Body = Mapping[int, Sequence[str]]  # cells by line
+
+
+def is_units(row: Sequence[str], keys: Sequence[str]) -> bool:
+    return not any(map(starts_as_number, row)) and any(
+        has_unit(key) and is_unit_of(cell, key) for key, cell in zip(keys, row, strict=True)
+    )
+
+
+def footer_lines(body: Body) -> list[int]:
+    """The first row is never among them."""
+    lines, footer = list(body), []
+    while len(lines) > 1:
+        line = lines.pop()
+        is_set_apart = line - lines[-1] > 1
+        if not (_is_summary(body, line) or _is_note(body[line], is_set_apart)):
+            break
+        footer.append(line)
+    return footer
+
+
+def _is_summary(body: Body, line: int) -> bool:
+    """A lot may be called Max, but then it has other rows, or a date."""
+    words = {
+        column: word
+        for column, cell in enumerate(body[line])
+        if (word := word_key(cell)) not in MISSING_MARKS and not _is_figure(word)
+    }
+    if len(words) != 1:
+        return False
+    column, word = words.popitem()
+    return word in SUMMARY_WORDS and Counter(word_key(r[column]) for r in body.values())[word] == 1
+
+
+def _is_figure(word: str) -> bool:
+    is_date = sum(map(word[1:].count, "-/")) > 1 or (word.count(".") > 1 and "," not in word)
+    return word == "#div/0!" or (starts_as_number(word) and not is_date)
+
+
+def _is_note(row: Sequence[str], is_set_apart: bool) -> bool:
+    """A ruled line, or words below an empty row. Without that gap they may be a record begun."""
+    if not any(map(str.isalnum, "".join(row))):
+        return True
+    filled = [cell for cell in row if cell.strip()]
+    return is_set_apart and len(filled) == 1 < len(row) and not starts_as_number(filled[0])

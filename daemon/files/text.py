@@ -1,0 +1,31 @@
+"""A cell's text, without what keyboards and spreadsheets add to it."""
+
+import unicodedata
+
+MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
+SUMMARY_WORDS = {
+    *("total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"),
+    *("min", "minimum", "max", "maximum", "合计", "总计", "平均", "平均值", "最低", "最高"),
+}
+INVISIBLE = str.maketrans(
+    dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", " ")
+    | dict.fromkeys("\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\0", "")
+)
+LOOK_ALIKES = INVISIBLE | str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{MASCULINE ORDINAL INDICATOR}": "°"}
+)
+
+
+def visible_text(cell: str) -> str:
+    """For names, which keep every difference that can be seen."""
+    return unicodedata.normalize("NFC", cell.translate(INVISIBLE)).strip()
+
+
+def plain_text(cell: str) -> str:
+    """For numbers, dates and headings: also without full-width forms and a typographer's minus."""
+    return unicodedata.normalize("NFKC", cell.translate(LOOK_ALIKES)).strip()
+
+
+def word_key(cell: str) -> str:
+    """What keywords and labels are compared by: "Spoiled." is spoiled."""
+    return " ".join(plain_text(cell).casefold().rstrip(".:").split())
