@@ -10,6 +10,7 @@ from granaryd.cli.alert import alert
 from granaryd.cli.check import check
 from granaryd.cli.demo.command import demo
 from granaryd.cli.example import example
+from granaryd.cli.export import export
 from granaryd.cli.factors import factors
 from granaryd.cli.forecast import forecast
 from granaryd.cli.init.command import init
@@ -38,7 +39,7 @@ BAD_INPUT_STATUS = 2
     commands=[
         *(scan, init, map_sensors, check),
         *(run, status, reload, off, alert),
-        *(lots, lab, forecast, fumigation),
+        *(lots, lab, forecast, fumigation, export),
         *(example, sniff, factors, train, predict, model, mill),
         *(demo, replay, sim),
     ],

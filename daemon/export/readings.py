@@ -57,6 +57,7 @@ class Readings:
         self.count = self.untrusted = self.retimed = 0  # the last two grow as rows are written
         self._survey()
         self._layouts = {k: self._history.archive.layout(k) for k in self.eras}
+        self.has_sensors = any(each.places_m for each in self._layouts.values())
         self.first_s = min(era.first_s for era in self.eras.values())
         self.last_s = max(era.last_s for era in self.eras.values())
         self._sealed_s = [
@@ -78,7 +79,7 @@ class Readings:
     def layout(self) -> NewTable:
         """A sensor that was moved is at its last place."""
         places_m = {k: at for each in self._layouts.values() for k, at in each.places_m.items()}
-        if not places_m:
+        if not self.has_sensors:
             raise InputError(self.bin, "", "has no sensors in the grain", "Name another bin.")
         rows: list[list[Cell]] = []
         for name, place_m in places_m.items():

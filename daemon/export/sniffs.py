@@ -30,7 +30,7 @@ class Sniffs:
     def __init__(self, scope: Scope, only_labelled: bool = False) -> None:
         self._scope, self._store = scope, StoredSniffs(scope.config.state_dir)
         self._given, self._only_labelled = _given_labels(scope.config.state_dir), only_labelled
-        self.groups_by_label: dict[str, Counter[str]] = {}
+        self.labels = Counter[str]()
         self.methods: list[Method] = []  # those that differ
         self.count = self.bad = self._last_seq = 0
         for sniff in self._chosen(only_labelled):
@@ -38,7 +38,7 @@ class Sniffs:
                 self.bad += 1
             else:
                 self._tally(sniff)
-        self.labelled = sum(groups.total() for groups in self.groups_by_label.values())
+        self.labelled = self.labels.total()
         if only_labelled and not self.count:
             cure = "Label some on the web page, or leave out --labelled and fill in the index."
             raise scope.nothing("labelled sniff", cure)
@@ -81,8 +81,7 @@ class Sniffs:
     def _tally(self, sniff: StoredSniff) -> None:
         self.count, self._last_seq = self.count + 1, max(self._last_seq, sniff.seq)
         if given := self._given.get(self._entry(sniff).stem):
-            label, group = map(str.casefold, given)
-            self.groups_by_label.setdefault(label, Counter())[group] += 1
+            self.labels[given[0].casefold()] += 1
         method = Method(sniff.nose, sniff.channels, sniff.sample_s)
         if method not in self.methods and all(map(method.difference, self.methods)):
             self.methods.append(method)

@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.table import FORMULA_STARTS
+from granaryd.daemon.files.table import as_text
 
 TableForm = Literal["csv", "csv.gz", "xlsx"]
 # An array fills a cell with each of its numbers, and far faster. None and NaN are empty.
@@ -28,7 +28,7 @@ MOST_XLSX_ROWS, MOST_XLSX_COLUMNS, MOST_XLSX_CHARACTERS = 1_048_575, 16_384, 32_
 MOST_XLSX_CELLS = 50_000_000  # more would pass the 2 GB of a plain zip
 GZIP_LEVEL = 3
 # A spreadsheet may split at semicolons and tabs too, and would run what follows one.
-NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^ ')
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 NARROWEST, WIDEST = 7, 70  # in characters
 
 
@@ -54,18 +54,18 @@ def write_table(table: NewTable, form: TableForm, file: BinaryIO) -> None:
             _write_csv(table, packed)
 
 
-def csv_line(cells: Iterable[Cell]) -> bytes:
+def _csv_line(cells: Iterable[Cell]) -> bytes:
     return b",".join(map(_field, cells)) + b"\n"
 
 
 def _write_csv(table: NewTable, file: BinaryIO | gzip.GzipFile) -> None:
-    file.write(codecs.BOM_UTF8 + csv_line(table.headings))  # Excel knows UTF-8 only by this mark
-    file.writelines(map(csv_line, table.rows))
+    file.write(codecs.BOM_UTF8 + _csv_line(table.headings))  # Excel knows UTF-8 only by this mark
+    file.writelines(map(_csv_line, table.rows))
 
 
 def _field(cell: Cell) -> bytes:
     if isinstance(cell, str):
-        text = f"'{cell}" if cell.lstrip().startswith(FORMULA_STARTS) else cell
+        text = as_text(cell.strip())
         return ('"' + text.replace('"', '""') + '"' if NEEDS_QUOTES.search(text) else text).encode()
     if isinstance(cell, np.ndarray):
         return msgspec.json.encode(cell.tolist())[1:-1].replace(b"null", b"")
@@ -162,6 +162,8 @@ class _Sheet:
         if len(text) > MOST_XLSX_CHARACTERS:
             problem = f"a cell of xlsx takes {MOST_XLSX_CHARACTERS:,} characters, not {len(text):,}"
             raise InputError(self._table.name, f"row {line + 1}", problem, "Choose CSV.")
+        if text.startswith("'"):  # our readers would take it for a guard
+            text = as_text(text)
         if text.startswith("<r>") and text.endswith("</r>"):  # XlsxWriter takes it for its own XML
             self._sheet.write_rich_string(line, column, text[:1], text[1:2], text[2:])
         elif text:
