@@ -187,7 +187,7 @@ def test_training_repeats_from_its_seed_and_exports_the_method_named(cli, insect
         (lambda text: text.replace("sugar_pct", "sugar"), "no column sugar_pct. Add it"),
         (lambda text: text.replace("lot,", "sack,"), "no column lot. Add one"),
         (lambda text: text.replace("\nlot", "\nA,").replace("lot,", "lot,x,"), "too few groups: 1"),
-        (lambda text: text + "Mean,40,2,7.5,27,21", "line 32, lot: 'mean' is no sample"),
+        (lambda text: text.replace("lot1,0,", "Mean,0,"), "line 7, lot: 'mean' is no sample"),
         (lambda text: text.replace("lot0,0,", "lot0,,"), "line 2, days: no number"),
         (lambda text: text.replace("lot0,0,", "lot0,-3,"), "line 2, days: -3 is impossible"),
     ],

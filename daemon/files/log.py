@@ -61,7 +61,7 @@ class Log:
         self.columns = self._finder.columns(sheet)
         self.absent = [sensor for sensor in layout if sensor not in self.columns.readings]
         self.air = [key for key in AIR_UNITS if key in self.columns.readings]
-        self.cells = CellReader(file, self.columns.readings, sheet.form.delimiter)
+        self.cells = CellReader(file, self.columns.readings, sheet.form)
         self.cut_line: int | None = None
         self.remarks = self.first_remark_line = 0  # rows that are neither a sweep nor the header
         self._load(sheet, order or shown_order(self.path, self._dates))

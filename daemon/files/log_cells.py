@@ -17,7 +17,7 @@ from granaryd.daemon.files.number_text import (
     notation_of,
     parse_number,
 )
-from granaryd.daemon.files.rows import TableFile
+from granaryd.daemon.files.rows import Form, TableFile
 from granaryd.daemon.files.text import plain_text, word_key
 
 EMPTY = math.nan
@@ -31,15 +31,18 @@ MOST_CODES_KEPT = 5
 
 
 class CellReader:
-    def __init__(self, file: TableFile, columns: dict[str, int], delimiter: str) -> None:
-        self._file, self._delimiter = file, delimiter
+    def __init__(self, file: TableFile, columns: dict[str, int], form: Form) -> None:
+        self._file, self._form = file, form
         self._names, self._indices = list(columns), list(columns.values())
         self._switches = [n for n, name in enumerate(columns) if AIR_UNITS.get(name) == "on_off"]
+        self._humidities = [index for name, index in columns.items() if name.endswith("_pct")]
         self._co2 = self._names.index(CO2) if CO2 in columns else None
         self.text_codes: list[str] = []
 
     def values(self, line: int, row: list[str]) -> NDArray[np.float64]:
         """Any mark is a decimal one, but in CO2: nothing else runs into thousands."""
+        if self._form.sheet:
+            self._file.restore_percents(self._form, (line, row), self._humidities)
         values = []
         for index in self._indices:
             try:
@@ -49,7 +52,7 @@ class CellReader:
                 values.append(self._unusual(line, name, row[index], EITHER_MARK))
         if self._co2 is not None and MAYBE_THOUSANDS.search(cell := row[self._indices[self._co2]]):
             told = self._file.hints.value("decimal", self._file.path)
-            notation = notation_of(row, self._delimiter, told)
+            notation = notation_of(row, self._form.delimiter, told)
             values[self._co2] = self._unusual(line, CO2, cell, notation)
         for column in self._switches:
             if math.isfinite(state := values[column]):

@@ -41,17 +41,18 @@ class ColumnFinder:
         )
 
     def lacking(self, headings: list[Heading]) -> list[str]:
-        texts, found = set(map(self._text, headings)), self._found(headings)
+        texts, found = set(map(self._text, headings)), find_foreign(self._foreign, headings)
+        has_own_names = any(
+            name in self._layout for text in texts for name in (text, *self._in_any_unit(text))
+        )
+        if has_own_names and not self._applies(found):
+            found = {}
+        if unmet := [name for name in found if not found[name] and name not in texts]:
+            return [f"{self._foreign[name]!r} for {name}" for name in unmet]
         has_time = any(column_key(text) in TIME_KEYS for text in texts) or any(
             found.get(key) for key in ("time", "date")
         )
-        has_sensor = any(found.get(name) for name in self._layout) or any(
-            name in self._layout for text in texts for name in (text, *self._in_any_unit(text))
-        )
-        # Without a sensor of its own to show, a log cannot be one in our form.
-        wanted = found if found or has_sensor else self._foreign
-        if unmet := [name for name in wanted if not found.get(name) and name not in texts]:
-            return [f"{self._foreign[name]!r} for {name}" for name in unmet]
+        has_sensor = has_own_names or any(found.get(name) for name in self._layout)
         if has_time:
             return [] if has_sensor else ["for any sensor of the layout"]
         return ["time"] if has_sensor else ["time", "nor one for any sensor of the layout"]
@@ -85,15 +86,15 @@ class ColumnFinder:
         time_key = column_key(heading.text) or column_key(heading.above)
         return LogColumns(time, time_key, clocks.get("date"), readings, ignored)
 
-    def _found(self, headings: list[Heading]) -> dict[str, list[int]]:
-        """Empty if no sensor has its foreign heading, so that the layout also serves an export."""
-        found = find_foreign(self._foreign, headings)
+    def _applies(self, found: dict[str, list[int]]) -> bool:
+        """Not if no sensor has its foreign heading, so that the layout also serves an export."""
         of_sensors = [indices for name, indices in found.items() if name in self._layout]
-        return found if any(of_sensors) or not of_sensors else {}
+        return any(of_sensors) or not of_sensors
 
     def _named_by_layout(self, sheet: Sheet, place: str) -> dict[int, str]:
         named: dict[int, str] = {}
-        for name, indices in self._found(sheet.headings).items():
+        found = find_foreign(self._foreign, sheet.headings)
+        for name, indices in found.items() if self._applies(found) else ():
             text = self._foreign[name]
             if len(indices) > 1:
                 problem = f"{len(indices)} columns are headed {text!r}, which is to be {name}"

@@ -5,18 +5,17 @@ import gzip
 import inspect
 import io
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
-from granaryd.daemon.errors import InputError, read_bytes, suggest
+from granaryd.daemon.errors import InputError, read_bytes
 from granaryd.daemon.files.hints import Hints
 from granaryd.daemon.files.number_text import StoredNumber
-from granaryd.daemon.files.text import word_key
 
 if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
+    from granaryd.daemon.files.workbook import Workbook
 
 DELIMITERS = ",;\t|"
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -42,8 +41,17 @@ class TableFile:
     def ways_to_read(self) -> Iterator[tuple[Rows, Form]]:
         """With each delimiter, or each sheet. Only a header can tell which is right."""
         if self.path.suffix.lower() in WORKBOOK_SUFFIXES:
-            return ((_sheet_rows(each), Form(sheet=each.name)) for each in self._sheets)
+            book = self._workbook
+            return ((enumerate(book.rows(name), 1), Form(sheet=name)) for name in book.sheets)
         return ((self._csv_rows(delimiter), Form(delimiter)) for delimiter in DELIMITERS)
+
+    def restore_percents(self, form: Form, row: Row, columns: Iterable[int]) -> None:
+        """In these columns of percentages. A workbook holds what it shows as 14 % as 0.14."""
+        line, cells = row
+        for column in columns:
+            is_share = isinstance(cell := cells[column], StoredNumber) and 0 < float(cell) <= 1
+            if is_share and self._workbook.shows_percent(form.sheet, line, column):
+                cells[column] = StoredNumber(round(100 * float(cell), 10))
 
     def _open(self) -> BinaryIO:
         return self.path.open("rb") if self._content is None else io.BytesIO(self._content)
@@ -85,39 +93,13 @@ class TableFile:
             raise InputError(self.path, "", f"damaged gzip ({error})", "Copy it again.") from error
 
     @cached_property
-    def _sheets(self) -> list["CalamineSheet"]:
-        """The one that the user named, or those that a user sees."""
-        from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    def _workbook(self) -> "Workbook":
+        from granaryd.daemon.files.workbook import Workbook
 
-        try:
-            with self._open() as file:
-                book = CalamineWorkbook.from_filelike(file)
-            names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-            if wanted := self.hints.value("sheet", self.path):
-                names = [name for name in book.sheet_names if word_key(name) == word_key(wanted)]
-                if not names:
-                    cure = suggest(wanted, book.sheet_names)
-                    raise InputError(self.path, "--sheet", f"no sheet {wanted!r}", cure)
-            return [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
-        except CalamineError as error:
-            cure = "Save it as xlsx again. If it is text, end its name with .csv."
-            raise InputError(self.path, "", f"not a workbook ({error})", cure) from error
+        with self._open() as file:
+            return Workbook(self.path, file.read(), self.hints.value("sheet", self.path))
 
 
 def padded(row: list[str], width: int) -> list[str]:
     """Some programs leave out a row's last empty cells."""
     return row + [""] * (width - len(row))
-
-
-def _sheet_rows(sheet: "CalamineSheet") -> Rows:
-    if sheet.start:
-        margin = [""] * sheet.start[1]  # the library leaves out empty columns on the left
-        for line, row in enumerate(sheet.iter_rows(), 1):
-            yield line, margin + list(map(_text, row))
-
-
-def _text(cell: object) -> str:
-    """A workbook holds the sensor name 12 as 12.0."""
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else StoredNumber(cell)
-    return str(cell)

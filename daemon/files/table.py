@@ -64,13 +64,14 @@ class Table:
     hints: Hints
 
     def texts(self, key: str, *, required: bool = True) -> list[str]:
-        cells = self.columns.get(key, [""] * len(self.lines))
+        cells = self.file_names(key, required=False)
         names = {cell: name_in(cell) for cell in set(cells)}
         return self._filled(key, [names[cell] for cell in cells], required)
 
-    def file_names(self, key: str) -> list[str]:
+    def file_names(self, key: str, *, required: bool = True) -> list[str]:
         """A file is found only by the very characters of its name."""
-        return self._filled(key, [cell.strip() for cell in self.columns[key]], required=True)
+        cells = self.columns.get(key, [""] * len(self.lines))
+        return self._filled(key, [cell.strip() for cell in cells], required)
 
     def numbers(self, key: str, *, required: bool = True) -> NDArray[np.float64]:
         """Where not required, an empty cell is NaN."""
@@ -156,6 +157,9 @@ def find_table(
         units = dict(zip(keys, body.pop(min(body)), strict=True))
     for line in footer_lines(body):
         del body[line]
+    percentages = [column for column, key in enumerate(keys) if key.endswith("_pct")]
+    for row in body.items():
+        file.restore_percents(sheet.form, row, percentages)
     columns = dict(zip(keys, zip(*body.values(), strict=True), strict=True)) if body else {}
     columns.pop("", None)
     cells = chain.from_iterable(columns.values())

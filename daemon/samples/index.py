@@ -22,7 +22,8 @@ class Index:
 
     def rows(self) -> Iterator[tuple[int, Row]]:
         """Each with its line."""
-        columns = [self._table.texts(key, required=False) for key in COLUMNS]
+        columns = [self._table.file_names("file", required=False)]
+        columns += [self._table.texts(key, required=False) for key in COLUMNS[1:]]
         for line, *cells in zip(self._table.lines, *columns, strict=True):
             yield line, dict(zip(COLUMNS, cells, strict=True))
 

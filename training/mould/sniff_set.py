@@ -160,5 +160,7 @@ def _is_trait(count: int, total: int) -> bool:
 
 def _one_spelling(words: list[str]) -> list[str]:
     """A "Spoiled" among many "spoiled" must not become a class that raises no alert."""
-    commonest = {word_key(word): word for word, _ in reversed(Counter(words).most_common())}
+    counts = Counter(words)
+    plainest_last = sorted(counts, key=lambda word: (counts[word], -len(word.encode()), word))
+    commonest = {word_key(word): word for word in plainest_last}
     return [commonest[word_key(word)] for word in words]
