@@ -24,6 +24,7 @@ from granaryd.cli.off import off
 from granaryd.cli.predict import predict
 from granaryd.cli.reload import reload
 from granaryd.cli.replay.command import replay
+from granaryd.cli.report import report
 from granaryd.cli.run import run
 from granaryd.cli.scan import scan
 from granaryd.cli.sim import sim
@@ -39,7 +40,7 @@ BAD_INPUT_STATUS = 2
     commands=[
         *(scan, init, map_sensors, check),
         *(run, status, reload, off, alert),
-        *(lots, lab, forecast, fumigation, export),
+        *(lots, lab, forecast, fumigation, report, export),
         *(example, sniff, factors, train, predict, model, mill),
         *(demo, replay, sim),
     ],

@@ -7,15 +7,12 @@ from datetime import datetime, timedelta
 
 from granaryd.daemon.forecast.words import TITLES
 from granaryd.daemon.records import Payload, Update
+from granaryd.daemon.reports.alerts import is_fault
 
 # An escalation within one severity is told after this long, and each next after twice as long.
 FIRST_QUIET = timedelta(days=7)
 # So many changes of the equipment's alerts are told. The rest are summed up.
 MOST_FAULT_CHANGES = 10
-
-
-def is_fault(kind: str) -> bool:
-    return kind.endswith("_fault")
 
 
 @dataclass

@@ -9,11 +9,12 @@ import click
 
 from granaryd.cli.common import counted
 from granaryd.cli.replay.coverage import Coverage
-from granaryd.cli.replay.history import History, is_fault
+from granaryd.cli.replay.history import History
 from granaryd.cli.replay.request import Request
 from granaryd.cli.replay.words import duration, named
 from granaryd.daemon.forecast.words import details, headline
 from granaryd.daemon.records import Payload
+from granaryd.daemon.reports.alerts import is_fault
 
 WIDEST = 100
 COLOURS = {"warning": "yellow", "critical": "red"}

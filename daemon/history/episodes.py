@@ -14,6 +14,7 @@ class Episode(Struct):
     alert: Payload
     raised_s: float
     acknowledged_s: float | None = None  # since it last got worse
+    first_acknowledged_s: float | None = None
     cleared_s: float | None = None
     ending: str | None = None  # the words with which it cleared
 
@@ -21,19 +22,22 @@ class Episode(Struct):
         return self.raised_s < before_s and (self.cleared_s is None or self.cleared_s >= from_s)
 
 
+def time_of(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()
+
+
 def episodes(alerts: Iterable[Payload]) -> list[Episode]:
     """From alert events in their order. The earliest comes first."""
     found: dict[str, Episode] = {}
     for alert in alerts:
-        time_s, raised_s = (
-            datetime.fromisoformat(alert[key]).timestamp() for key in ("time", "raised_time")
-        )
+        time_s, raised_s = time_of(alert["time"]), time_of(alert["raised_time"])
         episode = found.setdefault(alert["id"], Episode(alert, raised_s))
         match alert["state"]:
             case "escalated":
                 episode.alert, episode.acknowledged_s = alert, None
             case "acknowledged":
                 episode.acknowledged_s = time_s
+                episode.first_acknowledged_s = episode.first_acknowledged_s or time_s
             case "cleared":
                 episode.cleared_s, episode.ending = time_s, alert["message"]
     return list(found.values())

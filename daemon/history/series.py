@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.bulk import Flags, Floats
 
 Table = NDArray[np.float32]
 
@@ -53,6 +53,9 @@ class Series(NamedTuple):
         for table, own in zip(tables, self.tables, strict=True):
             table[:, is_known] = own[:, sources]
         return Series(picked.columns, self.first_s, self.last_s, *tables)
+
+    def rows(self, which: slice | Flags) -> "Series":
+        return Series(self.columns, *(each[which] for each in self[1:]))
 
     def merged(self, origin_s: float, step_s: float) -> "Series":
         """One row for each step that has any."""

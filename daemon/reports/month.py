@@ -1,9 +1,67 @@
 """A month's summary of a site, worst bin first."""
 
+import math
 from collections.abc import Sequence
+from datetime import date, datetime
+from typing import NamedTuple
 
+from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.history.curves import Span
+from granaryd.daemon.history.episodes import episodes, time_of
 from granaryd.daemon.history.stored import StoredHistory
+from granaryd.daemon.lots.deeds import Entry
+from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.lots.record import entries_of, entry_row
+from granaryd.daemon.reports import spans
+from granaryd.daemon.reports.alerts import of_grain, on_grounds
+from granaryd.daemon.reports.chapter import Chapter
+from granaryd.daemon.reports.page import render_site_report
+from granaryd.daemon.reports.stored_survey import Shown, survey_bin
+
+FIRST_YEAR = 1971
+MOST_PICTURED = 12
+
+
+class Standing(NamedTuple):
+    words: str
+    style: str
+
+
+# From the worst. None says that grain is sound.
+STANDINGS = CRITICAL, UNWATCHED, WARNING, TOO_HOT, THIN, FAULTY, INFO, QUIET, EMPTY = (
+    Standing("Critical alert", "critical"),
+    Standing("Not watched", "unwatched"),
+    Standing("Warning", "warning"),
+    Standing("Read over its limit", "warning"),
+    Standing("Partly watched", "unwatched"),
+    Standing("Equipment fault", "unwatched"),
+    Standing("Notice", "info"),
+    Standing("No alert while watched", "quiet"),
+    Standing("Empty", "quiet"),
+)
+
+
+class Line(NamedTuple):
+    """Of the table of all bins."""
+
+    standing: Standing
+    chapter: Chapter
+    lots: list[str]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The kinds of its alerts, and what its standing alone would hide."""
+        chapter = self.chapter
+        kinds = (alert_title(each.alert["kind"]) for each in chapter.episodes)
+        remarks = [*kinds, *["Fumigation"] * bool(chapter.fumigations)]
+        return list(dict.fromkeys(remarks + ["Unset clock"] * bool(chapter.survey.unset_clock)))
+
+    @property
+    def order(self) -> tuple[int, float]:
+        peak = self.chapter.survey.total.peak
+        return STANDINGS.index(self.standing), -peak.temp_c if peak else math.inf
 
 
 def month_report(
@@ -13,5 +71,95 @@ def month_report(
     month: int,
     now_s: float,
     bins: Sequence[str] = (),
+    shown: Shown = iter,
 ) -> str:
-    return f"<!doctype html><h1>{year}-{month:02}</h1>"
+    """Alerts are as they stood at its end, so a past month's report does not change with them."""
+    span, is_over = _span(config, year, month, now_s)
+    ledger, names = history.ledger(), _names(config, history, bins, span)
+    told = episodes(each for each in history.alerts() if time_of(each["time"]) < span[1])
+    told = [
+        each
+        for each in told
+        if each.overlaps(*span)
+        and not (bins and each.alert["bins"] and set(names).isdisjoint(each.alert["bins"]))
+    ]
+    lines = []
+    for name in shown(names):
+        survey = survey_bin(config, history, ledger, name, span)
+        own = [each for each in told if name in each.alert["bins"]]
+        chapter = Chapter.of_bin(config, ledger, name, survey, own)
+        lots = dict.fromkeys(survey.cover.at(from_s).lot for from_s, _ in survey.pieces)
+        lines.append(Line(_standing(chapter), chapter, list(filter(None, lots))))
+    lines.sort(key=lambda each: each.order)
+    pictured = [each for each in lines if each.chapter.survey.total.sweeps]
+    if len(lines) > MOST_PICTURED and not bins:
+        pictured = [each for each in pictured if each.standing != QUIET][:MOST_PICTURED]
+    return render_site_report(
+        "month.html",
+        config,
+        now_s,
+        month=f"{date(year, month, 1):%B %Y}",
+        span=span,
+        is_over=is_over,
+        is_selection=bool(bins),
+        lines=lines,
+        pictured=pictured,
+        extremes_c=[k for each in lines for k in each.chapter.survey.grain.extremes(low=False)],
+        episodes=told,
+        with_alerts=sum(bool(of_grain(each.chapter.episodes)) for each in lines),
+        entries=[
+            (entry, entry_row(entry, ledger, config.zone), lot_name)
+            for entry, lot_name in _entries(ledger, span, names)
+        ],
+    )
+
+
+def _span(config: Config, year: int, month: int, now_s: float) -> tuple[Span, bool]:
+    """Up to now, and whether that is all of it."""
+    today = datetime.fromtimestamp(now_s, config.zone)
+    if not (1 <= month <= 12 and (FIRST_YEAR, 1) <= (year, month) <= (today.year, today.month)):
+        cure = f"Name one up to {today:%Y-%m}, or check the clock."
+        raise InputError(f"{year}-{month:02}", "", "there is no record of such a month", cure)
+    from_s, before_s = spans.month_span(year, month, config.zone)
+    return (from_s, max(min(before_s, now_s), from_s + 1)), before_s <= now_s
+
+
+def _names(config: Config, history: StoredHistory, asked: Sequence[str], span: Span) -> list[str]:
+    """A bin that has left the config counts in the months in which it was read."""
+    former = [name for name in history.bins() if name not in config.bins]
+    for name in asked:
+        if name not in (known := [*config.bins, *former]):
+            raise InputError("--bin", "", f"there is no bin {name!r}", suggest(name, known))
+    was_read = [name for name in former if history.count_sweeps(name, *span, most=1)]
+    return list(dict.fromkeys(asked)) or [*config.bins, *was_read]
+
+
+def _standing(chapter: Chapter) -> Standing:
+    total, limit_c = chapter.survey.total, chapter.limit_c
+    severities = {each.alert["severity"] for each in of_grain(chapter.episodes)}
+    severities |= {k.alert["severity"] for k in on_grounds(chapter.episodes, "notice")} - {"info"}
+    holds = {
+        CRITICAL: "critical" in severities,
+        UNWATCHED: total.held_s and not total.usable,
+        WARNING: "warning" in severities,
+        TOO_HOT: total.peak and limit_c is not None and total.peak.temp_c > limit_c,
+        THIN: total.held_s and total.is_thin,
+        FAULTY: on_grounds(chapter.episodes, "equipment"),
+        INFO: severities,
+        QUIET: total.held_s,
+    }
+    return next((each for each in STANDINGS if holds.get(each)), EMPTY)
+
+
+def _entries(ledger: Ledger, span: Span, bins: list[str]) -> list[tuple[Entry, str]]:
+    """Those of the month, each with its lot, for the lots that lay in these bins then."""
+    found = []
+    for lot in ledger.lots.values():
+        times_s = [span[0], *(k.at_s for _, k in lot.steps if span[0] <= k.at_s < span[1])]
+        if any(lot.bin_at(each) in bins for each in times_s):
+            found += (
+                (each, lot.name)
+                for each in entries_of(lot, ledger)
+                if span[0] <= ledger.deeds.get(each.number, each.deed).at_s < span[1]
+            )
+    return sorted(found, key=lambda each: each[0].number)

@@ -1,0 +1,1 @@
+"""Pictures as inline SVG. A solid line is measured, a dashed one predicted, and a gap hatched."""

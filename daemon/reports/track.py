@@ -1,0 +1,48 @@
+"""A few curves, condensed for drawing as their readings come in, and cut at every gap."""
+
+import math
+
+import numpy as np
+
+from granaryd.daemon.history.curves import Span, gaps
+from granaryd.daemon.history.series import Series, condense
+
+
+class Track:
+    def __init__(self, columns: tuple[str, ...], step_s: float) -> None:
+        self._columns, self._step_s = columns, step_s
+        self._seen_s = self._end_s = -math.inf
+        self._is_broken = True
+        self.runs: list[Series] = []  # each has no gap within it
+        self.gaps: list[Span] = []
+
+    def begin(self, span: Span) -> None:
+        (self._seen_s, self._end_s), self._is_broken = span, True
+
+    def take(self, series: Series, period_s: float) -> None:
+        """In order of time."""
+        read = series.rows(series.counts.any(axis=1))
+        if not len(read.first_s):
+            return
+        found = gaps(read, (self._seen_s, read.last_s[-1]), period_s)
+        cuts = np.searchsorted(read.first_s, [before_s for _, before_s in found]).tolist()
+        for first, end in zip([0, *cuts], [*cuts, None], strict=True):
+            if end != 0:
+                earlier = [] if self._is_broken else [self.runs.pop()]
+                parts = [*earlier, read.rows(slice(first, end))]
+                self.runs.append(condense(parts, self._columns, 0, self._step_s))
+            self._is_broken = end is not None
+        self.gaps += found
+        self._seen_s = float(read.last_s[-1])
+
+    def end(self, period_s: float) -> None:
+        """However short a span is, it is a gap if nothing was read in it."""
+        rest = self._seen_s, self._end_s
+        self.gaps += [rest] if self._is_broken else gaps(Series.empty(()), rest, period_s)
+
+    def extremes(self, columns: slice = slice(0, 1), low: bool = True) -> list[float]:
+        """Of the readings, or with `low` off of each row's highest. Empty if there are none."""
+        read = [k[:, columns] for run in self.runs for k in (run.high, run.low)[: 1 + low]]
+        found = np.concatenate(read) if read else np.zeros(0)
+        found = found[np.isfinite(found)]
+        return [float(found.min()), float(found.max())] if found.size else []
