@@ -7,13 +7,13 @@ from datetime import UTC
 import openpyxl
 import pytest
 
-from granaryd.cli.main import granaryd
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.hints import Hint, Hints
 from granaryd.daemon.files.layout import read_layout
 from granaryd.daemon.files.results_file import read_results
 from granaryd.daemon.files.table import as_text, read_table
 from rig.replaying import Replayer
+from rig.storage import hang_cables
 from rig.workbooks import write_workbook
 
 NAMES = ["=1+1", "<b>", "a/#", "东1", "-2", "@home", "'=x", "'tis"]
@@ -178,7 +178,11 @@ def test_each_command_hands_its_options_to_the_reader(cli, toy, tmp_path, monkey
     assert (status, "t.xlsx: --sheet: no sheet 'Other'" in error) == (2, True)
 
 
-@pytest.mark.parametrize(("group", "name"), [("mill", "grade"), ("lab", "import")])
-def test_the_other_readers_offer_them_too(group, name):
-    options = {each.name for each in granaryd.commands[group].commands[name].params}
-    assert {"encoding", "sheet", "decimal"} <= options
+def test_lab_import_takes_the_options(cli, paper_site, tmp_path):
+    hang_cables(paper_site, "north")
+    config = "--config", paper_site.write()
+    load = "--bin", "north", "--crop", "paddy", "--moisture", 14, "--at", "2025-10-01"
+    assert cli("lot", "load", "稻谷", *load, *config).status == 0
+    (path := tmp_path / "t.csv").write_text("lot;sampled;insects\n稻谷;2025-11-13;1.250\n", "gbk")
+    assert cli("lab", "import", path, "--encoding=gbk", "--decimal=comma", *config).status == 0
+    assert json.loads(cli("lab", "list", "--json", *config).out)["insects_per_kg"] == 1250
