@@ -60,7 +60,7 @@ def export() -> None:
 
     It only reads the store, so the daemon may be running or not.
 
-    Example: granaryd export readings --bin north --out north.xlsx
+    Example: granaryd export readings --bin north --out readings.xlsx
     """
 
 
@@ -69,7 +69,7 @@ def export() -> None:
 def readings(**options: Any) -> None:
     """Write one bin's sweeps, as a log that `replay` reads.
 
-    Example: granaryd export readings --bin north --from 2026-10-01 --out north.csv.gz
+    Example: granaryd export readings --bin north --from 2026-10-01 --out october.csv.gz
     """
     from granaryd.cli.exporting import Job
 
@@ -81,7 +81,7 @@ def readings(**options: Any) -> None:
 def layout(**options: Any) -> None:
     """Write where the sensors of those readings hung, for `replay`.
 
-    Example: granaryd export layout --bin north --from 2026-10-01 --out north-layout.csv
+    Example: granaryd export layout --bin north --from 2026-10-01 --out october-layout.csv
     """
     from granaryd.cli.exporting import Job
 

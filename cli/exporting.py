@@ -9,9 +9,8 @@ from typing import BinaryIO
 
 import click
 
-from granaryd.cli.common import DEFAULT_CONFIG, counted, rooted
+from granaryd.cli.common import DEFAULT_CONFIG, rooted
 from granaryd.cli.progress import progress, working
-from granaryd.cli.sniff.options import span_s
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.export.alerts import alert_table
 from granaryd.daemon.export.output import check_free, new_file, new_folder
@@ -22,6 +21,8 @@ from granaryd.daemon.export.scope import Scope
 from granaryd.daemon.export.sniffs import Sniffs
 from granaryd.daemon.files.table_writer import Cell, NewTable, form_of, write_table
 from granaryd.daemon.history.stored import StoredHistory
+from granaryd.daemon.lots.times import span_s
+from granaryd.daemon.words import counted
 
 
 def save_table(table: NewTable, out: Path, may_replace: bool = False) -> None:
@@ -40,9 +41,13 @@ class Job:
         out: Path,
         force: bool,
     ) -> None:
+        config = load_config(config_path, allow_unmapped=True)
+        if out.resolve() in (
+            (config.path.parent / k.layout).resolve() for k in config.bins.values()
+        ):
+            check_free(out, "It is a layout that the daemon needs, so name another file.")
         if not force:
             check_free(out, "Name a new file, or add --force to replace it.")
-        config = load_config(config_path, allow_unmapped=True)
         history, when_s = StoredHistory(config.state_dir), span_s(first, last, config.zone)
         self._scope = Scope(config, history, bin_name, lot_name, *when_s)
         self._out, self._force = out, force

@@ -6,16 +6,14 @@ import time
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import partial
-from pathlib import Path
 from typing import BinaryIO, cast
 
 from granaryd.daemon.export.scope import Scope
 from granaryd.daemon.files.sniff_file import format_sniff
-from granaryd.daemon.files.table import named_path, read_table
 from granaryd.daemon.files.table_writer import Cell, NewTable, TableForm, write_table
-from granaryd.daemon.samples.folder import INDEX_NAMES, Entry, Method
-from granaryd.daemon.samples.index import COLUMNS, REQUIRED
+from granaryd.daemon.samples.folder import Entry, Method
+from granaryd.daemon.samples.index import COLUMNS
+from granaryd.daemon.samples.site_folder import given_labels
 from granaryd.daemon.samples.stored import Selection, StoredSniff, StoredSniffs
 
 HEADINGS = (*COLUMNS, "clock_trusted", "lot")
@@ -29,7 +27,7 @@ class Sniffs:
 
     def __init__(self, scope: Scope, only_labelled: bool = False) -> None:
         self._scope, self._store = scope, StoredSniffs(scope.config.state_dir)
-        self._given, self._only_labelled = _given_labels(scope.config.state_dir), only_labelled
+        self._given, self._only_labelled = given_labels(scope.config.state_dir), only_labelled
         self.labels = Counter[str]()
         self.methods: list[Method] = []  # those that differ
         self.count = self.bad = self._last_seq = 0
@@ -82,14 +80,12 @@ class Sniffs:
         self.count, self._last_seq = self.count + 1, max(self._last_seq, sniff.seq)
         if given := self._given.get(self._entry(sniff).stem):
             self.labels[given[0].casefold()] += 1
-        method = Method(sniff.nose, sniff.channels, sniff.sample_s)
+        method = sniff.method(self._scope.config.top.id)
         if method not in self.methods and all(map(method.difference, self.methods)):
             self.methods.append(method)
 
     def _entry(self, sniff: StoredSniff) -> Entry:
-        is_simulated = sniff.is_simulated or self._scope.config.top.allow_simulated_models
-        load = partial(self._store.curves, sniff)
-        return Entry(sniff.bin, sniff.utc_s, str(sniff.seq), is_simulated, load)
+        return self._store.entry(sniff, self._scope.config)
 
     def _rows(self, folder: str, keep: Keep | None, only_labelled: bool) -> Iterator[list[Cell]]:
         scope = self._scope
@@ -104,22 +100,9 @@ class Sniffs:
                 name,
                 *self._given.get(entry.stem, (None, lot)),
                 "simulated" if entry.is_simulated else "site",
-                f"{scope.config.top.id}/{sniff.nose}",
+                sniff.method(scope.config.top.id).nose,
                 sniff.bin,
                 scope.local(sniff.utc_s),
                 sniff.clock_trusted,
                 lot,
             ]
-
-
-def _given_labels(state_dir: Path) -> dict[str, tuple[str, str]]:
-    """Label and group by file stem. A seq alone could be of a store that has been replaced."""
-    given = {}
-    for name in reversed(INDEX_NAMES):
-        for path in state_dir.glob(f"sniffs/*/{name}"):
-            table = read_table(path, REQUIRED, may_be_empty=True)
-            columns = (table.texts(key, required=False) for key in REQUIRED)
-            for file, label, group in zip(*columns, strict=True):
-                if label:
-                    given[named_path(path.parent, file).name.partition(".")[0]] = label, group
-    return given
