@@ -181,7 +181,8 @@ def test_each_command_hands_its_options_to_the_reader(cli, toy, tmp_path, monkey
 def test_lab_import_takes_the_options(cli, paper_site, tmp_path):
     hang_cables(paper_site, "north")
     config = "--config", paper_site.write()
-    load = "--bin", "north", "--crop", "paddy", "--moisture", 14, "--at", "2025-10-01"
+    load = "--bin=north", "--crop=paddy", "--moisture=14", "--at=2025-10-01"
+    load += ("--harvested=2025-09-20",)
     assert cli("lot", "load", "稻谷", *load, *config).status == 0
     (path := tmp_path / "t.csv").write_text("lot;sampled;insects\n稻谷;2025-11-13;1.250\n", "gbk")
     assert cli("lab", "import", path, "--encoding=gbk", "--decimal=comma", *config).status == 0
