@@ -41,6 +41,7 @@ class Announcer:
         self._client: Client | None = None
         self._devices: dict[str, Payload] = {}  # discovery messages, by topic
         self._told: dict[str, Payload] = {}  # glances, by bin
+        self._withdrawn: set[tuple[str, bytes]] = set()  # since Home Assistant last started
         self._timer: threading.Timer | None = None
 
     @property
@@ -69,23 +70,31 @@ class Announcer:
 
     def take(self, retained: Mapping[str, Payload | None]) -> None:
         self._news.take(retained, time.monotonic())
-        if retained:
-            touched = {topic.partition("/")[0] for topic in retained} & self._config.bins.keys()
-            if any(topic.startswith(f"{SYSTEM}/") for topic in retained):
-                touched = set(self._config.bins)
-            for name in (*touched, SYSTEM):
+        touched = {topic.partition("/")[0] for topic in retained}
+        touched.update(*(each.get("bins", ()) for each in retained.values() if each))
+        if touched:
+            for name in (*touched & self._config.bins.keys(), SYSTEM):
                 self._tell(name)
 
     def hear(self, topic: str, payload: bytes, is_retained: bool) -> None:
         if topic == self._birth_topic:
             if payload == b"online" and not is_retained:
-                self._after(random.uniform(0, MOST_SCATTER_S), self._send_devices)
+                self._after(random.uniform(0, MOST_SCATTER_S), self._answer_birth)
         elif is_retained and discovery.is_own_device(self._config, topic):
             self._withdraw_obsolete(topic, payload)
 
     @property
     def _birth_topic(self) -> str:
         return f"{self._config.home_assistant_prefix}/status"
+
+    def _answer_birth(self) -> None:
+        """If it was down at a removal, it keeps an orphan until it has seen that come and go."""
+        if self._client:
+            for topic, announced in list(self._withdrawn):
+                self._client.publish(topic, announced, qos=1)
+                self._withdraw_obsolete(topic, announced)
+            self._withdrawn.clear()
+            self._send_devices()
 
     def _send_devices(self) -> None:
         for topic, device in self._devices.items():
@@ -97,6 +106,7 @@ class Announcer:
         """An entity that is merely left out would stay. It must be sent once with no options."""
         if not (device := self._devices.get(topic)):
             self._retain(topic, b"")
+            self._withdrawn.add((topic, announced))
             return
         try:
             components = msgspec.json.decode(announced, type=Announced).components
@@ -105,6 +115,7 @@ class Announcer:
         if components.keys() - device["components"].keys():
             self._retain(topic, encode(device | {"components": components | device["components"]}))
             self._retain(topic, encode(device))
+            self._withdrawn.add((topic, announced))
 
     def _retain(self, topic: str, payload: bytes) -> None:
         if self._client:

@@ -31,7 +31,7 @@ class News:
                     table.pop(topic, None)
             elif topic.split("/")[1:2] == ["active"]:
                 self._alerts[topic] = payload
-            else:
+            elif "stale_after" in payload:
                 # An alert sends a state again, which makes its reading no younger.
                 if payload["time"] != self._payloads.get(topic, {}).get("time"):
                     self._lapses_s[topic] = now_s + _lifetime_s(payload)
