@@ -19,8 +19,9 @@ TableForm = Literal["csv", "csv.gz", "xlsx"]
 Cell = str | float | date | None | NDArray[np.float64]
 
 GZIP_LEVEL = 3
-# A spreadsheet may split at semicolons and tabs too, and would run what follows one.
-NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
+# A spreadsheet may split at semicolons and tabs too, and would run what follows one. It can be
+# told to keep a quoted 007 or 1-2 as text.
+NEEDS_QUOTES = re.compile(r'[",;\t\r\n]|^[\d.:/ %-]+$')
 
 
 class NewTable(NamedTuple):

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 MOST_ROWS, MOST_COLUMNS, MOST_CHARACTERS = 1_048_575, 16_384, 32_767
 MOST_CELLS = 50_000_000  # a gigabyte of XML, all of which a spreadsheet must load
 LONGEST_AS_TEXT = 255  # Excel shows a longer cell of the text format as ####
-NARROWEST, WIDEST = 7, 70  # in characters
+NARROWEST, WIDEST, LONGEST_WRAPPED = 7, 70, 500  # in characters
 
 
 def write_workbook(table: "NewTable", file: BinaryIO) -> None:
@@ -75,7 +75,9 @@ class _BulkSheet(Worksheet):  # type: ignore[misc]
 class _Filler:
     def __init__(self, book: Workbook, sheet: _BulkSheet, table: "NewTable") -> None:
         self._table, self._sheet = table, sheet
-        self._format = cache(lambda code: book.add_format({"num_format": code}))
+        self._format = cache(
+            lambda code, **more: book.add_format({"num_format": code, "valign": "top"} | more)
+        )
         self._bold = book.add_format({"num_format": "@", "bold": True})
         self._widths = [NARROWEST] * len(table.headings)
 
@@ -99,8 +101,9 @@ class _Filler:
             self._sheet.write_numbers(line, column, cell)
         elif isinstance(cell, str):
             # In the text format, it is no formula or number even after an edit.
-            style = self._format("@") if len(cell) <= LONGEST_AS_TEXT else None
-            self._text(line, column, cell, style)
+            code = "@" if len(cell) <= LONGEST_AS_TEXT else "General"
+            is_prose = WIDEST < len(cell) <= LONGEST_WRAPPED and " " in cell
+            self._text(line, column, cell, self._format(code, text_wrap=is_prose))
         elif isinstance(cell, date):
             code = "yyyy-mm-dd"
             if isinstance(cell, datetime):
@@ -108,12 +111,12 @@ class _Filler:
                 offset = cell.isoformat(" ", "seconds")[19:]
                 code += f' hh:mm:ss"{offset}"' if offset else " hh:mm:ss"
                 cell = cell.replace(tzinfo=None, microsecond=0)
-            self._sheet.write_datetime(line, column, cell, self._format(code))
+            self._sheet.write_datetime(line, column, cell, self._format(code, align="left"))
             self._widths[column] = max(self._widths[column], len(code))
         elif isinstance(cell, bool):
-            self._sheet.write_boolean(line, column, cell)
+            self._sheet.write_boolean(line, column, cell, self._format("General"))
         elif cell is not None and math.isfinite(cell):
-            self._sheet.write_number(line, column, cell)
+            self._sheet.write_number(line, column, cell, self._format("General"))
 
     def _text(self, line: int, column: int, text: str, style: object) -> None:
         if len(text) > MOST_CHARACTERS:
