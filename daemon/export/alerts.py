@@ -22,10 +22,12 @@ def alert_table(scope: Scope) -> NewTable:
 def _is_chosen(episode: Episode, scope: Scope) -> bool:
     alert = episode.alert
     if scope.lot and lot_key(alert.get("lot") or "") != lot_key(scope.lot.name):
-        # A loading may be entered late, and an alert about equipment names no lot.
-        stays = (stay for stay in scope.stays if stay.bin in alert["bins"])
-        return any(episode.overlaps(stay.from_s, stay.before_s) for stay in stays) and (
-            not alert.get("lot") or alert["kind"] == "sensor_fault"
+        # An alert about equipment names no lot, and one from before a late entry may name another.
+        return any(
+            episode.overlaps(stay.from_s, stay.before_s)
+            and (not alert.get("lot") or episode.raised_s >= stay.from_s)
+            for stay in scope.stays
+            if stay.bin in alert["bins"]
         )
     return episode.overlaps(scope.from_s, scope.before_s)
 

@@ -1,8 +1,10 @@
 """A bin's sweeps as a log, and the layout that goes with it: what `replay` reads."""
 
+import itertools
 import math
 from collections.abc import Iterator
 from datetime import UTC
+from operator import itemgetter
 from typing import NamedTuple
 
 import msgspec
@@ -11,7 +13,7 @@ import numpy as np
 from granaryd.daemon.config.schema import AIR_UNITS, SWITCH
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.export.clock_runs import Run, clock_runs
-from granaryd.daemon.export.scope import Scope
+from granaryd.daemon.export.scope import Scope, Stay
 from granaryd.daemon.files.layout import PLACE_COLUMNS
 from granaryd.daemon.files.table_writer import Cell, NewTable
 from granaryd.daemon.grain.bulk import Flags, Floats
@@ -26,24 +28,23 @@ OF_RUN = """
     FROM events CROSS JOIN sweeps USING (seq)
     WHERE events.seq BETWEEN ? AND ? AND +bin = ? AND kind = 'sweep'
 """
-PIECES = f"""
-    SELECT layout_version, min(seq), max(seq), count(*), min(utc_s), max(utc_s)
-    {OF_RUN} AND utc_s >= ? AND utc_s < ? GROUP BY layout_version
+SURVEY_PAGE = f"""
+    SELECT layout_version, seq, utc_s {OF_RUN} AND utc_s >= ? AND utc_s < ?
+    ORDER BY events.seq LIMIT 5000
 """
 PAGE = f"SELECT {sweeps.FIELDS} {OF_RUN} ORDER BY events.seq LIMIT {sweeps.PAGE_ROWS}"
 
 
-class Era(NamedTuple):
-    """The first and last sweep under one layout."""
-
-    first_s: float
-    last_s: float
-
-
 class Piece(NamedTuple):
+    """Sweeps that follow each other in one run of the clock, under one layout."""
+
     run: Run
+    version: int
     first_seq: int
     last_seq: int
+    first_s: float
+    last_s: float
+    sweeps: int
 
 
 class Readings:
@@ -52,14 +53,18 @@ class Readings:
     def __init__(self, scope: Scope) -> None:
         self._scope, self._history = scope, scope.history
         self.bin = _only_bin(scope)
-        self._pieces: list[Piece] = []
-        self.eras: dict[int, Era] = {}  # by the layout's version, the last in use coming last
-        self.count = self.untrusted = self.retimed = 0  # the last two grow as rows are written
-        self._survey()
-        self._layouts = {k: self._history.archive.layout(k) for k in self.eras}
+        self._pieces = self._survey()
+        self.count = sum(piece.sweeps for piece in self._pieces)
+        self.untrusted = self.retimed = 0  # these grow as rows are written
+        self.first_s, self.last_s = self._pieces[0].first_s, self._pieces[-1].last_s
+        self.layout_changes_s = [
+            piece.first_s
+            for before, piece in itertools.pairwise(self._pieces)
+            if piece.version != before.version
+        ]
+        versions = dict.fromkeys(piece.version for piece in reversed(self._pieces))
+        self._layouts = {k: self._history.archive.layout(k) for k in reversed(versions)}
         self.has_sensors = any(each.places_m for each in self._layouts.values())
-        self.first_s = min(era.first_s for era in self.eras.values())
-        self.last_s = max(era.last_s for era in self.eras.values())
         self._sealed_s = [
             (each.started_s, each.ended_s or math.inf)
             for each in scope.ledger.fumigations.get(self.bin, ())
@@ -83,37 +88,47 @@ class Readings:
             raise InputError(self.bin, "", "has no sensors in the grain", "Name another bin.")
         rows: list[list[Cell]] = []
         for name, place_m in places_m.items():
-            there = [v for v, each in self._layouts.items() if each.places_m.get(name) == place_m]
-            times_s = [time_s for version in there for time_s in self.eras[version]]
-            rows.append([name, *place_m, *map(self._scope.local, (min(times_s), max(times_s)))])
+            versions = {
+                v for v, each in self._layouts.items() if each.places_m.get(name) == place_m
+            }
+            there = [piece for piece in self._pieces if piece.version in versions]
+            rows.append(
+                [name, *place_m, *map(self._scope.local, (there[0].first_s, there[-1].last_s))]
+            )
         return NewTable("layout", ["sensor", *PLACE_COLUMNS, "since", "until"], rows, len(rows))
 
-    def _survey(self) -> None:
-        runs = clock_runs(self._history.query, self.bin)
-        for run, stay in ((run, stay) for run in runs for stay in self._scope.stays):
-            if stay.bin != self.bin or run.start_s >= stay.before_s or run.end_s < stay.from_s:
-                continue
-            span_s = run.clock_s(stay.from_s), run.clock_s(stay.before_s)
-            found = self._history.query(PIECES, [run.first_seq, run.last_seq, self.bin, *span_s])
-            for version, _, _, count, *clock_s in sorted(found, key=lambda row: row[2]):
-                era = Era(*run.times_s(np.array(clock_s)).tolist())
-                self.eras[version] = Era(self.eras.pop(version, era).first_s, era.last_s)
-                self.count += count
-            if found:
-                seqs = [seq for row in found for seq in row[1:3]]
-                self._pieces.append(Piece(run, min(seqs), max(seqs)))
-        if not runs:
+    def _survey(self) -> list[Piece]:
+        if not (runs := clock_runs(self._history.query, self.bin)):
             raise self._scope.nothing("sweep", "The daemon stores them: let that run.")
-        if not self.count:
+        pieces = [
+            piece
+            for run, stay in itertools.product(runs, self._scope.stays)
+            if stay.bin == self.bin and run.start_s < stay.before_s and run.end_s >= stay.from_s
+            for piece in self._pieces_of(run, stay)
+        ]
+        if not pieces:
             first, last = (self._scope.local(each) for each in (runs[0].start_s, runs[-1].end_s))
             cure = f"Those of {self.bin} are from {first:%F %R} to {last:%F %R}."
             raise self._scope.nothing("sweep", cure)
+        return pieces
+
+    def _pieces_of(self, run: Run, stay: Stay) -> Iterator[Piece]:
+        first_seq, span_s = run.first_seq, (run.clock_s(stay.from_s), run.clock_s(stay.before_s))
+        while page := self._history.query(
+            SURVEY_PAGE, [first_seq, run.last_seq, self.bin, *span_s]
+        ):
+            for version, rows in itertools.groupby(page, itemgetter(0)):
+                _, seqs, clock_s = zip(*rows, strict=True)
+                first_s, last_s = run.times_s(np.array(clock_s)[[0, -1]]).tolist()
+                yield Piece(run, version, seqs[0], seqs[-1], first_s, last_s, len(seqs))
+            first_seq = page[-1][1] + 1
 
     def _rows(self) -> Iterator[list[Cell]]:
-        for run, first_seq, last_seq in self._pieces:
-            while page := self._history.query(PAGE, [first_seq, last_seq, self.bin]):
+        for piece in self._pieces:
+            first_seq = piece.first_seq
+            while page := self._history.query(PAGE, [first_seq, piece.last_seq, self.bin]):
                 for part in sweeps.unpack(page, self._layouts.__getitem__):
-                    yield from self._rows_of(part, run)
+                    yield from self._rows_of(part, piece.run)
                 first_seq = page[-1][1] + 1
 
     def _rows_of(self, part: Sweeps, run: Run) -> Iterator[list[Cell]]:

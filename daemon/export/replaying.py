@@ -30,7 +30,7 @@ def replay_doubts(scope: Scope, readings: Readings) -> Iterator[str]:
     """It knows one layout, and one lot at one level."""
     fills_s = (each.since_s for each in scope.cover(readings.bin).fills)
     for what, times_s in {
-        "layout": [era.first_s for era in readings.eras.values()],
+        "layout": readings.layout_changes_s,
         "lot or its level": list(fills_s),
     }.items():
         within_s = sorted({each for each in times_s if readings.first_s < each <= readings.last_s})
