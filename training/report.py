@@ -9,18 +9,14 @@ from html import escape
 from typing import Any
 
 import matplotlib
+from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from granaryd.daemon.reports.page import render
 from granaryd.models_onnx.card import Card
 from granaryd.training.comparison import ABOUT_THE_SCORE
 
-STYLE = """
-body { font: 16px/1.45 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; margin: 1rem 0; display: block; overflow-x: auto }
-th, td { padding: .2rem .7rem; border-bottom: 1px solid #ccc; text-align: left }
-img { max-width: 100% } figure { margin: 1.5rem 0 } figcaption { color: #444 }
-"""
 # The browser draws the text, so labels may be in any script, and a $ in one starts no formula.
 PICTURE_STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",
@@ -35,11 +31,8 @@ class Report:
     """Whatever it is given stays text."""
 
     def __init__(self, title: str) -> None:
-        self._parts = [
-            '<!doctype html><html lang="en"><meta charset="utf-8">',
-            '<meta name="viewport" content="width=device-width">',
-            f"<title>{escape(title)}</title><style>{STYLE}</style><h1>{escape(title)}</h1>",
-        ]
+        self._title = title
+        self._parts: list[str] = []
 
     def introduce(self, card: Card, methods: Sequence[Mapping[str, object]]) -> None:
         """`methods` holds each one's name and held-out figures, all by heading."""
@@ -60,7 +53,7 @@ class Report:
 
     def table(self, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
         lines = [_row("th", headings), *(_row("td", row) for row in rows)]
-        self._parts.append(f"<table>{''.join(lines)}</table>")
+        self._parts.append(f'<div class="wide"><table>{"".join(lines)}</table></div>')
 
     @contextlib.contextmanager
     def picture(self, caption: str, size_in: tuple[float, float] = (6.4, 4.0)) -> Iterator[Axes]:
@@ -76,7 +69,8 @@ class Report:
         )
 
     def content(self) -> bytes:
-        return "\n".join([*self._parts, "</html>\n"]).encode(errors="replace")
+        body = Markup("\n".join(self._parts))
+        return render("base.html", title=self._title, body=body).encode(errors="replace")
 
 
 def cell_text(value: object) -> str:

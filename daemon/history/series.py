@@ -54,6 +54,9 @@ class Series(NamedTuple):
             table[:, is_known] = own[:, sources]
         return Series(picked.columns, self.first_s, self.last_s, *tables)
 
+    def read_rows(self) -> "Series":
+        return self.rows(np.asarray(self.counts.any(axis=1)))
+
     def rows(self, which: slice | Flags) -> "Series":
         return Series(self.columns, *(each[which] for each in self[1:]))
 

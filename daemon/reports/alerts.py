@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from granaryd.daemon.alerts import fumigation_rules
+from granaryd.daemon.alerts.book import SEVERITIES
 from granaryd.daemon.forecast.sheet import UNITS
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.history.episodes import Episode
@@ -31,6 +32,24 @@ def on_grounds(episodes: Iterable[Episode], *grounds: Ground) -> list[Episode]:
 
 def of_grain(episodes: Iterable[Episode]) -> list[Episode]:
     return on_grounds(episodes, "measured", "predicted")
+
+
+def faults(episodes: Iterable[Episode]) -> dict[str, list[str]]:
+    """What alerts have said of each sensor."""
+    told: dict[str, set[str]] = {}
+    for episode in episodes:
+        for sensor, fault in episode.alert["evidence"].get("faults", {}).items():
+            told.setdefault(sensor, set()).add(fault.replace("_", " "))
+    return {sensor: sorted(each) for sensor, each in told.items()}
+
+
+def gravity(episode: Episode) -> int:
+    return SEVERITIES.index(episode.alert["severity"])
+
+
+def still_open(episodes: Iterable[Episode]) -> list[Episode]:
+    """The worst first."""
+    return sorted((each for each in episodes if each.cleared_s is None), key=gravity, reverse=True)
 
 
 def open_span(episode: Episode) -> Span:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.history.episodes import Episode
+from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import Result
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Fumigation
-from granaryd.daemon.reports.alerts import of_grain
+from granaryd.daemon.reports.alerts import faults, of_grain
 from granaryd.daemon.reports.survey import Survey
 
 POOR_BELOW_SHARE = 0.98
@@ -24,10 +25,18 @@ class Chapter:
     episodes: list[Episode]
     fumigations: list[Fumigation]
     sampled_s: list[float] = field(default_factory=list)  # the time of each laboratory result
+    sniffs: int = 0
+    has_cables: bool = True
 
     @classmethod
     def of_bin(
-        cls, config: Config, ledger: Ledger, name: str, survey: Survey, episodes: list[Episode]
+        cls,
+        config: Config,
+        history: StoredHistory,
+        ledger: Ledger,
+        name: str,
+        survey: Survey,
+        episodes: list[Episode],
     ) -> "Chapter":
         section, (from_s, before_s) = config.bins.get(name), survey.span
         fumigations = [
@@ -43,7 +52,11 @@ class Chapter:
             if lot.bin_at(deed.at_s) == name
         ]
         label, limit_c = (section.label, section.limit_c) if section else ("", None)
-        return cls(name, label, limit_c, survey, episodes, fumigations, sampled_s)
+        sniffs = history.count(name, "sniff", from_s, before_s)
+        has_cables = bool(len(survey.bulk) or config.layouts.get(name))
+        return cls(
+            name, label, limit_c, survey, episodes, fumigations, sampled_s, sniffs, has_cables
+        )
 
     @property
     def title(self) -> str:
@@ -55,12 +68,7 @@ class Chapter:
 
     def doubts(self) -> list[tuple[str, float | None, str]]:
         """Each poor or faulty sensor: its share of usable readings, and what alerts said of it."""
-        survey = self.survey
-        told: dict[str, dict[str, None]] = {}
-        for episode in self.episodes:
-            for sensor, fault in episode.alert["evidence"].get("faults", {}).items():
-                told.setdefault(sensor, {})[fault.replace("_", " ")] = None
-        shares = survey.usable_shares()
+        told, shares = faults(self.episodes), self.survey.usable_shares()
         poor = [name for name, share in shares.items() if share < POOR_BELOW_SHARE]
         names = sorted(dict.fromkeys([*poor, *told]), key=lambda name: shares.get(name, 1))
         return [(name, shares.get(name), ", ".join(told.get(name, ()))) for name in names]

@@ -1,14 +1,14 @@
 """A lot's record for an audit, over every bin that it lay in."""
 
-from collections.abc import Iterator
 
 import msgspec
 
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.export.scope import Scope, Stay
 from granaryd.daemon.history.curves import Span
-from granaryd.daemon.history.episodes import Episode
+from granaryd.daemon.history.episodes import Episode, episodes, time_of
 from granaryd.daemon.history.stored import StoredHistory
-from granaryd.daemon.lots.deeds import MEASURES, Close, Load, Measured, Move, kind_of
+from granaryd.daemon.lots.deeds import MEASURES, Measured, kind_of
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot, lot_key
 from granaryd.daemon.lots.record import entries_of, entry_row
@@ -29,14 +29,16 @@ def lot_report(
     config: Config, history: StoredHistory, lot_name: str, now_s: float, shown: Shown = iter
 ) -> str:
     ledger = history.ledger()
-    lot, episodes = ledger.lot(lot_name), history.episodes()
-    stays = list(_stays(lot, now_s))
+    lot, alerts = ledger.lot(lot_name), list(history.alerts())
+    stays = _stays(Scope(config, history, lot_name=lot.name), lot, now_s)
     chapters = []
     for number, (name, span) in enumerate(stays):
         survey = survey_bin(config, history, ledger, name, span, shown)
         others = [each for n, (at, each) in enumerate(stays) if at == name and n != number]
-        own = [each for each in episodes if _concerns(each, lot, name, span, others)]
-        chapters.append(Chapter.of_bin(config, ledger, name, survey, own))
+        # What an alert came to say once the lot had left is no part of its record.
+        told = (k for k in alerts if k["state"] != "escalated" or time_of(k["time"]) < span[1])
+        own = [each for each in episodes(told) if _concerns(each, lot, name, span, others)]
+        chapters.append(Chapter.of_bin(config, history, ledger, name, survey, own))
     results = [(n, deed) for n, deed in lot.steps if _has_result(deed)]
     samples: dict[str, list[Sample]] = {
         key: [(deed.at_s, v) for _, deed in results if (v := getattr(deed, key)) is not None]
@@ -64,12 +66,10 @@ def lot_report(
     )
 
 
-def _stays(lot: Lot, now_s: float) -> Iterator[tuple[str, Span]]:
+def _stays(scope: Scope, lot: Lot, now_s: float) -> list[tuple[str, Span]]:
     """Each lasts a second at least, even if the clock is behind the record."""
-    moves = [deed for _, deed in lot.steps if isinstance(deed, Load | Move | Close)]
-    for deed, until_s in zip(moves, [*(each.at_s for each in moves[1:]), now_s], strict=True):
-        if not isinstance(deed, Close):
-            yield deed.bin, (deed.at_s, max(until_s, deed.at_s + 1))
+    stays = scope.stays or [Stay(lot.bin, lot.load.at_s, lot.load.at_s)]
+    return [(name, (from_s, max(min(end_s, now_s), from_s + 1))) for name, from_s, end_s in stays]
 
 
 def _concerns(

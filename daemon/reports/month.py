@@ -15,9 +15,10 @@ from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.record import entries_of, entry_row
 from granaryd.daemon.reports import spans
-from granaryd.daemon.reports.alerts import of_grain, on_grounds
+from granaryd.daemon.reports.alerts import gravity, ground_of, of_grain, on_grounds
 from granaryd.daemon.reports.chapter import Chapter
 from granaryd.daemon.reports.page import render_site_report
+from granaryd.daemon.reports.pictures.readings import spark_extremes_c
 from granaryd.daemon.reports.stored_survey import Shown, survey_bin
 
 FIRST_YEAR = 1971
@@ -30,13 +31,14 @@ class Standing(NamedTuple):
 
 
 # From the worst. None says that grain is sound.
-STANDINGS = CRITICAL, UNWATCHED, WARNING, TOO_HOT, THIN, FAULTY, INFO, QUIET, EMPTY = (
+STANDINGS = CRITICAL, UNWATCHED, WARNING, TOO_HOT, THIN, FAULTY, NO_CABLES, INFO, QUIET, EMPTY = (
     Standing("Critical alert", "critical"),
     Standing("Not watched", "unwatched"),
     Standing("Warning", "warning"),
     Standing("Read over its limit", "warning"),
     Standing("Partly watched", "unwatched"),
     Standing("Equipment fault", "unwatched"),
+    Standing("No temperature sensors", "unwatched"),
     Standing("Notice", "info"),
     Standing("No alert while watched", "quiet"),
     Standing("Empty", "quiet"),
@@ -54,7 +56,10 @@ class Line(NamedTuple):
     def remarks(self) -> list[str]:
         """The kinds of its alerts, and what its standing alone would hide."""
         chapter = self.chapter
-        kinds = (alert_title(each.alert["kind"]) for each in chapter.episodes)
+        kinds = (
+            alert_title(each.alert["kind"]) + " (predicted)" * (ground_of(each) == "predicted")
+            for each in sorted(chapter.episodes, key=gravity, reverse=True)
+        )
         remarks = [*kinds, *["Fumigation"] * bool(chapter.fumigations)]
         return list(dict.fromkeys(remarks + ["Unset clock"] * bool(chapter.survey.unset_clock)))
 
@@ -87,7 +92,7 @@ def month_report(
     for name in shown(names):
         survey = survey_bin(config, history, ledger, name, span)
         own = [each for each in told if name in each.alert["bins"]]
-        chapter = Chapter.of_bin(config, ledger, name, survey, own)
+        chapter = Chapter.of_bin(config, history, ledger, name, survey, own)
         lots = dict.fromkeys(survey.cover.at(from_s).lot for from_s, _ in survey.pieces)
         lines.append(Line(_standing(chapter), chapter, list(filter(None, lots))))
     lines.sort(key=lambda each: each.order)
@@ -104,7 +109,7 @@ def month_report(
         is_selection=bool(bins),
         lines=lines,
         pictured=pictured,
-        extremes_c=[k for each in lines for k in each.chapter.survey.grain.extremes(low=False)],
+        extremes_c=spark_extremes_c(each.chapter.survey for each in lines),
         episodes=told,
         with_alerts=sum(bool(of_grain(each.chapter.episodes)) for each in lines),
         entries=[
@@ -130,7 +135,7 @@ def _names(config: Config, history: StoredHistory, asked: Sequence[str], span: S
     for name in asked:
         if name not in (known := [*config.bins, *former]):
             raise InputError("--bin", "", f"there is no bin {name!r}", suggest(name, known))
-    was_read = [name for name in former if history.count_sweeps(name, *span, most=1)]
+    was_read = [name for name in former if history.count(name, "sweep", *span, most=1)]
     return list(dict.fromkeys(asked)) or [*config.bins, *was_read]
 
 
@@ -138,13 +143,15 @@ def _standing(chapter: Chapter) -> Standing:
     total, limit_c = chapter.survey.total, chapter.limit_c
     severities = {each.alert["severity"] for each in of_grain(chapter.episodes)}
     severities |= {k.alert["severity"] for k in on_grounds(chapter.episodes, "notice")} - {"info"}
+    has_cables = chapter.has_cables
     holds = {
         CRITICAL: "critical" in severities,
-        UNWATCHED: total.held_s and not total.usable,
+        UNWATCHED: has_cables and total.held_s and not total.usable,
         WARNING: "warning" in severities,
         TOO_HOT: total.peak and limit_c is not None and total.peak.temp_c > limit_c,
-        THIN: total.held_s and total.is_thin,
+        THIN: has_cables and total.held_s and total.is_thin,
         FAULTY: on_grounds(chapter.episodes, "equipment"),
+        NO_CABLES: total.held_s and not has_cables,
         INFO: severities,
         QUIET: total.held_s,
     }
@@ -153,7 +160,7 @@ def _standing(chapter: Chapter) -> Standing:
 
 def _entries(ledger: Ledger, span: Span, bins: list[str]) -> list[tuple[Entry, str]]:
     """Those of the month, each with its lot, for the lots that lay in these bins then."""
-    found = []
+    found: list[tuple[Entry, str]] = []
     for lot in ledger.lots.values():
         times_s = [span[0], *(k.at_s for _, k in lot.steps if span[0] <= k.at_s < span[1])]
         if any(lot.bin_at(each) in bins for each in times_s):

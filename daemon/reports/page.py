@@ -16,7 +16,9 @@ from granaryd.daemon.forecast.words import BASES
 from granaryd.daemon.history.episodes import time_of
 from granaryd.daemon.lots.times import local_date, local_minute
 from granaryd.daemon.reports import alerts, spans, words
+from granaryd.daemon.reports.figures import ENOUGH_SHARE
 from granaryd.daemon.reports.pictures import plans, readings
+from granaryd.daemon.words import counted
 
 
 def _css_string(text: str) -> Markup:
@@ -33,6 +35,7 @@ _TEMPLATES = jinja2.Environment(
 )
 _TEMPLATES.filters |= {
     "alert_title": alert_title,
+    "counted": counted,
     "css_string": _css_string,
     "degrees": words.degrees,
     "grouped": "{:,.0f}".format,
@@ -43,6 +46,7 @@ _TEMPLATES.filters |= {
     "time_of": time_of,
 }
 _TEMPLATES.globals |= {
+    "ENOUGH_SHARE": ENOUGH_SHARE,
     "BASES": BASES,
     "UNKNOWN": words.UNKNOWN,
     "alerts": alerts,

@@ -145,8 +145,8 @@ class Survey:
         return Series(self._columns, grain.first_s, grain.last_s, counts, low, mean, high)
 
     def _recall(self, grain: Series) -> None:
-        days = grain.merged(0, DAY_S)
-        if len((days := days.rows(days.counts.any(axis=1))).first_s):
+        days = grain.merged(0, DAY_S).read_rows()
+        if len(days.first_s):
             self._latest_days.append(days)
             oldest_s = days.last_s[-1] - (MATCHED_DAYS + STRAYED_DAYS) * DAY_S
             while self._latest_days[0].last_s[-1] < oldest_s:

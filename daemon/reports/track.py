@@ -21,7 +21,7 @@ class Track:
 
     def take(self, series: Series, period_s: float) -> None:
         """In order of time."""
-        read = series.rows(series.counts.any(axis=1))
+        read = series.read_rows()
         if not len(read.first_s):
             return
         found = gaps(read, (self._seen_s, read.last_s[-1]), period_s)
@@ -40,9 +40,6 @@ class Track:
         rest = self._seen_s, self._end_s
         self.gaps += [rest] if self._is_broken else gaps(Series.empty(()), rest, period_s)
 
-    def extremes(self, columns: slice = slice(0, 1), low: bool = True) -> list[float]:
-        """Of the readings, or with `low` off of each row's highest. Empty if there are none."""
-        read = [k[:, columns] for run in self.runs for k in (run.high, run.low)[: 1 + low]]
-        found = np.concatenate(read) if read else np.zeros(0)
-        found = found[np.isfinite(found)]
-        return [float(found.min()), float(found.max())] if found.size else []
+    def joined(self) -> Series:
+        """All rows, without regard to gaps."""
+        return condense(self.runs, self._columns, 0, self._step_s)

@@ -32,7 +32,7 @@ def percent(share: float | None) -> str:
 
 def length(duration_s: float) -> str:
     """In its two largest units, such as 3 d 4 h."""
-    left_s, parts = round(duration_s), []
+    left_s, parts = round(duration_s, 0), list[str]()
     for unit, unit_s in UNITS_S.items():
         count, left_s = divmod(left_s, unit_s)
         if parts or count:

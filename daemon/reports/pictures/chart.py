@@ -14,8 +14,8 @@ from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.pictures import svg
 from granaryd.daemon.reports.pictures.scales import round_ticks, tick_words, time_ticks
 
-LEFT, RIGHT = 76, svg.WIDTH - 22
-HEADING, LANE, TICK_ROOM = 28, 15, 24
+LEFT, RIGHT = 84, svg.WIDTH - 22
+HEADING, LANE, DATES = 28, 15, 18
 LEAST_WIDTH = 1.5  # so that nothing in a lane is too brief to see
 # The styles that a key shows as an area, and as a dot. The others are lines.
 AREAS, DOTS = ("range", "bounds", "gap"), ("sample", "guess")
@@ -54,15 +54,19 @@ class Chart:
                 self.dots([left - 9], [y - 3.5], css)
             else:
                 self.parts.append(svg.path([sample], css))
-            right = left - 30
+            right = left - 34
 
-    def panel(self, values: Sequence[float], height: float, least_range: float = 2.0) -> Scale:
-        ticks = round_ticks(values, max(3, int(height // 22)), least_range)
+    def panel(
+        self, values: Sequence[float], height: float, least_range: float = 2.0, is_log: bool = False
+    ) -> Scale:
+        """The values of a log scale are powers of ten."""
+        ticks = round_ticks(values, max(4, int(height // 20)), least_range)
         y = Scale((ticks[0], ticks[-1]), (self.bottom + height, self.bottom))
         self.frame(height)
         self.parts.append(svg.path((svg.line([LEFT, RIGHT], y([k, k])) for k in ticks), "grid"))
         for tick in ticks:
-            self.parts.append(svg.text(LEFT - 6, y(tick)[0] + 3.5, tick_words(tick), "end"))
+            words = tick_words(10**tick if is_log else tick)
+            self.parts.append(svg.text(LEFT - 6, y(tick)[0] + 3.5, words, "end"))
         return y
 
     def frame(self, height: float) -> None:
@@ -108,7 +112,7 @@ class Chart:
     def dates(self) -> None:
         y = self.bottom + 14
         self.parts += (svg.text(self.x(at)[0], y, words, "middle") for at, words in self._ticks)
-        self.bottom += TICK_ROOM - 6
+        self.bottom += DATES
 
     def drawn(self, description: str) -> Markup:
         return svg.picture(self.parts, self.bottom + 2, description)

@@ -1,6 +1,8 @@
 """A value at each sensor, as a plan of each layer."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from markupsafe import Markup
@@ -11,51 +13,56 @@ from granaryd.daemon.reports.pictures.scales import Shading
 from granaryd.daemon.reports.survey import Strayed, Survey
 
 STRAYED_EDGES_K = (0, 0.5, 1, 2, 4, 8)
-MOST_ACROSS, LEAST_ACROSS, MOST_HEIGHT = 7, 4, 110
-TOP, LABEL, SPACE, MOST_RADIUS = 28, 14, 10, 7
+TOP, LABEL, SPACE = 28, 14, 10
+LEAST_WIDTH, MOST_HEIGHT = 62, 120
+LEAST_PITCH, MOST_PITCH = 7, 16  # from one cable to the next
 
 
 def highest_picture(survey: Survey) -> Markup:
-    shading = Shading.of_temperatures([np.nanmin(survey.highest_c), np.nanmax(survey.highest_c)])
+    shading = Shading.of_temperatures(survey.highest_c)
     return _plans(survey.bulk, survey.highest_c, shading, "Each sensor's highest reading")
 
 
 def strayed_picture(bulk: Bulk, strayed: Strayed) -> Markup:
-    title = "How much more each sensor warmed than its like"
+    title = "How much more each sensor warmed than others like it"
     return _plans(bulk, strayed.by_sensor_k, Shading(STRAYED_EDGES_K, "K"), title)
 
 
 def _plans(bulk: Bulk, values: Floats, shading: Shading, title: str) -> Markup:
-    layers = len(bulk.layer_depths_m)
-    rows = math.ceil(layers / MOST_ACROSS)
-    across = max(math.ceil(layers / rows), LEAST_ACROSS)
-    width = (svg.WIDTH - 2 + SPACE) / across - SPACE
     plan_m = bulk.places_m[:, :2] - bulk.places_m[:, :2].min(axis=0)
-    spacing_m = _spacing_m(plan_m)
-    size_m = plan_m.max(axis=0) + spacing_m
-    per_m = min((width - 6) / size_m[0], MOST_HEIGHT / size_m[1], 4 * MOST_RADIUS / spacing_m)
-    height, radius = size_m[1] * per_m + 6, np.clip(0.42 * spacing_m * per_m, 1.5, MOST_RADIUS)
-    offsets = (plan_m - plan_m.max(axis=0) / 2) * (per_m, -per_m) + (width / 2, height / 2)
+    plan = plan_m / _spacing_m(plan_m)  # in pitches
+    size, layers = plan.max(axis=0) + 1.4, len(bulk.layer_depths_m)
+    fitting = max(1, svg.WIDTH // (max(size[0] * LEAST_PITCH, LEAST_WIDTH) + SPACE))
+    across = math.ceil(layers / math.ceil(layers / fitting))
+    room = (svg.WIDTH - 2 + SPACE) / across - SPACE
+    pitch = min(room / size[0], MOST_HEIGHT / size[1], MOST_PITCH)
+    width, height = max(size[0] * pitch, min(LEAST_WIDTH, room)), size[1] * pitch
     row, column = np.divmod(np.arange(layers), across)
     corners = np.c_[1 + column * (width + SPACE), TOP + LABEL + row * (height + LABEL + 6)]
+    offsets = (plan - plan.max(axis=0) / 2) * (pitch, -pitch) + (width / 2, height / 2)
     parts = [svg.text(1, 19, title, "title"), *shading.key(svg.WIDTH - 1, 14)]
     for (left, top), depth_m in zip(corners, bulk.layer_depths_m, strict=True):
-        parts.append(svg.text(left, top - 4, f"{depth_m:.3g} m deep"))
+        parts.append(svg.text(left, top - 4, f"{depth_m:.3g} m deep", "small"))
         parts.append(svg.path([svg.box(left, top, width, height)], "grid"))
-    centres, worst = corners[bulk.layer_of] + offsets, int(np.nanargmax(values))
-    shades = shading.classes(values)
-    for place in np.argsort(shades, kind="stable"):  # where dots overlap, the worst lies on top
-        (x, y), shade = centres[place], shades[place]
-        name = svg.tag("title", bulk.names[place])
-        if shade < 0:
-            parts.append(svg.tag("circle", name, cx=x, cy=y, r=1.2, css="unknown"))
-        else:
-            colour = shading.colours[shade]
-            parts.append(svg.tag("circle", name, cx=x, cy=y, r=radius, fill=colour, css="sensor"))
-    parts.append(
-        svg.tag("circle", cx=centres[worst, 0], cy=centres[worst, 1], r=radius + 2.5, css="ring")
-    )
+    centres, radius = corners[bulk.layer_of] + offsets, max(0.42 * pitch, 1.5)
+    parts += _dots(bulk, values, shading, centres, radius)
     return svg.picture(parts, corners[-1, 1] + height + 2, title)
+
+
+def _dots(
+    bulk: Bulk, values: Floats, shading: Shading, centres: Floats, radius: float
+) -> Iterator[Markup]:
+    """Where they overlap, the highest lies on top."""
+    shades, highest = shading.classes(values), np.nanargmax(values)
+    for place in np.argsort(shades, kind="stable").tolist():
+        x, y = centres[place]
+        dot = partial(svg.tag, "circle", svg.tag("title", bulk.names[place]), cx=x, cy=y)
+        if shades[place] < 0:
+            yield dot(r=1.2, css="unknown")
+        else:
+            yield dot(r=radius, fill=shading.colours[shades[place]], css="sensor")
+        if place == highest and shades[place] > 0:
+            yield dot(r=radius + 2.5, css="ring")
 
 
 def _spacing_m(plan_m: Floats) -> float:

@@ -1,16 +1,18 @@
 """Laboratory results as solid dots, and forecasts as dashed lines within their bounds."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import tzinfo
 
 import numpy as np
 from markupsafe import Markup
 
-from granaryd.daemon.forecast.sheet import LIFE
+from granaryd.daemon.forecast.sheet import LIFE, UNITS
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.records import Payload
 from granaryd.daemon.reports.pictures import svg
 from granaryd.daemon.reports.pictures.chart import Chart
+from granaryd.daemon.reports.pictures.scales import extremes
 from granaryd.daemon.reports.words import MEASURE_TITLES
 from granaryd.daemon.stopwatch import DAY_S
 
@@ -30,7 +32,7 @@ def results_picture(
     for key, each in shown.items():
         times_s, values = map(list, zip(*each, strict=True))
         chart.heading(", ".join(MEASURE_TITLES[key]))
-        y = chart.panel(values, 60, least_range=1)
+        y = chart.panel(values, 56, least_range=1)
         chart.dots(chart.x(times_s), y(values), "sample")
     chart.dates()
     return chart.drawn("Laboratory results over time")
@@ -44,24 +46,25 @@ def forecast_picture(
         return _life(prediction, made_s, zone)
     steps = [prediction | {"days": 0}, *(prediction["outlook"] or ())]
     times_s = made_s + DAY_S * np.array([each["days"] for each in steps], float)
-    value, low, high = (
-        np.array([k[key] for k in steps], float) for key in ("value", "low", "high")
-    )
-    known = [each for each in np.r_[value, low, high].tolist() if not np.isnan(each)]
-    if len(steps) == 1 or not any(known):
+    bounded = np.array([[each[key] for each in steps] for key in ("value", "low", "high")], float)
+    if len(steps) == 1 or not any(known := extremes(bounded)):
         return Markup()
+    limits = {k["name"]: k["value"] for k in prediction["limits"] if k["value"] <= 2 * known[1]}
+    if is_log := prediction["unit"] == UNITS["insects"]:
+        bounded = np.log10(np.maximum(bounded, 1))
+        limits = {words: math.log10(max(each, 1)) for words, each in limits.items()}
+    value, low, high = bounded
     sampled_s, results = [at for at, _ in samples], [each for _, each in samples]
-    limits = [each for each in prediction.get("limits", ()) if each["value"] <= 2 * max(known)]
     chart = Chart(_around([*times_s, *sampled_s]), zone)
     key = [("sample", "measured")] * bool(samples) + [("predicted", "predicted"), BOUNDS]
     chart.heading("", key)
-    floor = [0] if np.isnan(low).any() else []
-    y = chart.panel([*known, *results, *floor, *(each["value"] for each in limits)], 88)
+    shown = [*extremes(np.nan_to_num(low)), *extremes(bounded), *results, *limits.values()]
+    y = chart.panel(shown, 88, least_range=3 if is_log else 1, is_log=is_log)
     # A bound that does not hold leaves that side open.
     lowest, highest = np.nan_to_num(low, nan=y.values[0]), np.nan_to_num(high, nan=y.values[1])
     chart.band(y, [(times_s, lowest, highest)], "bounds")
-    for limit in limits:
-        chart.limit(y, limit["value"], f"{limit['name']}, {limit['value']:g}")
+    for words, limit in limits.items():
+        chart.limit(y, limit, words)
     has_value = ~np.isnan(value)
     unbroken = np.cumprod(has_value).astype(bool)
     chart.curve(y, [(times_s[unbroken], value[unbroken])], "predicted")

@@ -13,17 +13,18 @@ from granaryd.daemon.alerts.book import SEVERITIES
 from granaryd.daemon.grain.bulk import Floats
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.history.episodes import Episode
-from granaryd.daemon.history.series import Series
+from granaryd.daemon.history.series import Series, Table
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.alerts import on_grounds, open_span
 from granaryd.daemon.reports.chapter import Chapter
 from granaryd.daemon.reports.pictures import svg
 from granaryd.daemon.reports.pictures.chart import LEFT, RIGHT, Chart, Scale
-from granaryd.daemon.reports.pictures.scales import Shading
+from granaryd.daemon.reports.pictures.scales import Shading, extremes
 from granaryd.daemon.reports.survey import Survey
 
+AIR_C = "Air, °C"
 AIR_PANELS = {
-    "Air, °C": {"headspace_c": "headspace", "ambient_c": "outdoor"},
+    AIR_C: {"headspace_c": "headspace", "ambient_c": "outdoor"},
     "Humidity of the air, %": {"headspace_rh_pct": "headspace", "ambient_rh_pct": "outdoor"},
     "CO2, ppm": {"co2_ppm": "headspace"},
 }
@@ -32,21 +33,34 @@ SPARK_WIDTH, SPARK_HEIGHT = 110, 26
 MOST_LAYERS_HEIGHT = 104
 
 
-def readings_picture(chapter: Chapter, zone: tzinfo | None, is_brief: bool = False) -> Markup:
-    """A brief one has no layers and no humidity."""
+def grain_picture(chapter: Chapter, zone: tzinfo | None, is_brief: bool = False) -> Markup:
+    """A brief one is lower, and has the air's temperature too."""
     survey, chart = chapter.survey, Chart(chapter.survey.span, zone)
     if survey.grain.runs:
         _grain(chart, survey, chapter.limit_c, 110 if is_brief else 160)
-        chart.dates()
-    chart.bottom += 4
+    chart.bottom += 6
     _lanes(chart, chapter)
-    if survey.grain.runs and not is_brief:
-        _layers(chart, survey)
-    for title, styles in AIR_PANELS.items():
-        if not (is_brief and "ambient_rh_pct" in styles):
-            _air(chart, survey, title, styles)
+    if is_brief:
+        _air(chart, survey, AIR_C)
     chart.dates()
-    return chart.drawn(f"The readings of {chapter.title} over time")
+    return chart.drawn(f"The grain's temperature in {chapter.title}, and what happened meanwhile")
+
+
+def air_picture(survey: Survey, zone: tzinfo | None) -> Markup:
+    """With the layers, which follow the air."""
+    chart = Chart(survey.span, zone)
+    if survey.grain.runs:
+        _layers(chart, survey)
+    for title in AIR_PANELS:
+        _air(chart, survey, title)
+    if not chart.parts:
+        return Markup()
+    chart.dates()
+    return chart.drawn("Each layer's temperature, and the air")
+
+
+def spark_extremes_c(surveys: Iterable[Survey]) -> list[float]:
+    return extremes([k for each in surveys for k in each.grain.joined().high[:, 0]])
 
 
 def spark(survey: Survey, extremes_c: Sequence[float]) -> Markup:
@@ -55,7 +69,7 @@ def spark(survey: Survey, extremes_c: Sequence[float]) -> Markup:
     y = Scale((min(extremes_c), max(extremes_c) + 0.1), (SPARK_HEIGHT - 2, 2))
 
     def boxes(times: Iterable[Span]) -> Iterator[str]:
-        return (svg.box(k, 0, end - k, SPARK_HEIGHT) for k, end in map(x, times))
+        return (svg.box(k, 0, end - k, SPARK_HEIGHT) for k, end in (x(at) for at in times))
 
     runs = (_drawn(run, run.high) for run in survey.grain.runs)
     parts = [
@@ -66,22 +80,22 @@ def spark(survey: Survey, extremes_c: Sequence[float]) -> Markup:
     return svg.picture(parts, SPARK_HEIGHT, "The hottest sensor over time", SPARK_WIDTH)
 
 
-def _drawn(run: Series, *tables: Floats) -> tuple[Floats, ...]:
-    """Times, and the first column of each table. They reach to the run's ends, and no further."""
-    rows = np.r_[0, np.arange(len(run.first_s)), -1]
+def _drawn(run: Series, table: Table) -> tuple[Floats, Floats]:
+    """Times, and the table's first column. They reach to the run's ends, and no further."""
     times_s = np.r_[run.first_s[0], run.times_s, run.last_s[-1]]
-    return times_s, *(each[rows, 0] for each in tables)
+    return times_s, np.pad(table[:, 0].astype(float), 1, mode="edge")
 
 
 def _grain(chart: Chart, survey: Survey, limit_c: float | None, height: float) -> None:
-    runs, shown_c = survey.grain.runs, survey.grain.extremes()
+    runs, whole = survey.grain.runs, survey.grain.joined()
+    shown_c = extremes([whole.low[:, 0], whole.high[:, 0]])
     if limit_c is not None and abs(limit_c - shown_c[1]) < LIMIT_SHOWN_WITHIN_K:
         shown_c.append(limit_c)
     key = [("hottest", "hottest sensor"), ("mean", "mean"), ("range", "all sensors")]
     chart.heading("Grain, °C", [*key, ("gap", "not watched")])
     y = chart.panel(shown_c, height)
     chart.stripes(survey.grain.gaps, y.places, "gap")
-    chart.band(y, (_drawn(run, run.low, run.high) for run in runs), "range")
+    chart.band(y, ((*_drawn(k, k.low), _drawn(k, k.high)[1]) for k in runs), "range")
     chart.curve(y, (_drawn(run, run.high) for run in runs), "hottest")
     chart.curve(y, (_drawn(run, run.mean) for run in runs), "mean")
     if limit_c is not None:
@@ -115,7 +129,7 @@ def _by_severity(episodes: list[Episode]) -> Iterator[tuple[str, list[Span]]]:
 
 def _layers(chart: Chart, survey: Survey) -> None:
     depths_m = survey.bulk.layer_depths_m
-    shading = Shading.of_temperatures(survey.grain.extremes(slice(1, None)))
+    shading = Shading.of_temperatures(survey.grain.joined().mean[:, 1:])
     chart.heading("Mean of each layer, by depth")
     chart.parts += shading.key(RIGHT, chart.bottom - 12)
     top, height = chart.bottom, min(14, MOST_LAYERS_HEIGHT / len(depths_m))
@@ -140,14 +154,15 @@ def _layers(chart: Chart, survey: Survey) -> None:
         chart.parts.append(svg.text(LEFT - 6, baseline, f"{depths_m[layer]:.3g} m", "end"))
 
 
-def _air(chart: Chart, survey: Survey, title: str, styles: dict[str, str]) -> None:
+def _air(chart: Chart, survey: Survey, title: str) -> None:
+    styles = AIR_PANELS[title]
     tracks = {css: survey.air[key] for key, css in styles.items() if survey.air[key].runs}
     if not tracks:
         return
     curves = {css: [_drawn(k, k.mean) for k in track.runs] for css, track in tracks.items()}
     means = np.concatenate([values for runs in curves.values() for _, values in runs])
     chart.heading(title, [(css, css) for css in tracks] if len(styles) > 1 else ())
-    y = chart.panel([means.min(), means.max()], 66)
+    y = chart.panel(extremes(means), 66)
     first, *others = tracks.values()
     unread = first.gaps
     for other in others:

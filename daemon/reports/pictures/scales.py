@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 from markupsafe import Markup
+from numpy.typing import ArrayLike
 
 from granaryd.daemon.grain.bulk import Floats
 from granaryd.daemon.history.curves import Span
@@ -17,6 +18,12 @@ MOST_TIME_TICKS = 9
 # Each is darker than the last, so their order survives any colour blindness, and grey print.
 SHADES = ("#fdf3c4", "#fbdd8f", "#f7b964", "#ee8f4b", "#d9643f", "#b23f45", "#7d2849", "#41163c")
 SWATCH = 26
+
+
+def extremes(values: ArrayLike) -> list[float]:
+    """The lowest and the highest of those that are known, or nothing."""
+    known = np.asarray(values, float)[np.isfinite(values)]
+    return [float(known.min()), float(known.max())] if known.size else []
 
 
 def round_ticks(values: Sequence[float], most: int, least_range: float = 2.0) -> list[float]:
@@ -69,8 +76,8 @@ class Shading:
         self.colours = [SHADES[each] for each in picks[: len(edges) - 1]]
 
     @classmethod
-    def of_temperatures(cls, extremes_c: Sequence[float]) -> "Shading":
-        return cls(round_ticks(extremes_c, len(SHADES), least_range=4), "°C")
+    def of_temperatures(cls, values_c: ArrayLike) -> "Shading":
+        return cls(round_ticks(extremes(values_c), len(SHADES), least_range=4), "°C")
 
     def classes(self, values: Floats) -> list[int]:
         """NaN has the class -1."""
