@@ -121,6 +121,8 @@ def _daemon(found: dict[str, Any]) -> Rows:
     health, broker = found["health"], found["broker"]
     waiting = f"{broker['at']}, {health['outbox_depth']} events waiting"
     yield "broker", "ok" if broker["connected"] else "down", waiting
+    if page := found["web"]["url"] or found["web"]["failure"]:
+        yield "web page", "down" if found["web"]["failure"] else "ok", page
     disk = health["store_error"] or f"{health['disk_free_mb']} MB free"
     yield "store", "down" if health["store_error"] else "ok", disk
     if health["clock_trusted"]:

@@ -183,10 +183,11 @@ class BinWatch:
                 ),
                 "alerts": [alert.id for alert in alerts],
                 "mould": mould,
-                "fumigation": fumigation and fumigation_rules.facts(fumigation),
             }
             | self.forecasts.moisture_summary()
             | summary
+            # Last, since a wired switch's reading has the same key.
+            | {"fumigation": fumigation and fumigation_rules.facts(fumigation)}
         )
 
     def _take_up_lot(self) -> None:

@@ -3,14 +3,15 @@
 import contextlib
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from granaryd.daemon.clock import Clock
 from granaryd.daemon.config.load import find_state_dir, load_config
-from granaryd.daemon.control import Enter, NotRunningError, ask_daemon
+from granaryd.daemon.control import Command, Enter, NotRunningError, Status, ask_daemon
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.deeds import Deed
@@ -23,6 +24,7 @@ from granaryd.daemon.state_lock import lock_store
 from granaryd.daemon.store import Store
 
 PATIENCE_S, RETRY_S = 20.0, 0.1
+PUMP_STOPS_WITHIN_S = 15.0
 
 
 def enter(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
@@ -34,6 +36,16 @@ def enter(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
             return _enter_alone(config_path, deeds, by)
         time.sleep(RETRY_S)
     raise InputError(state_dir, "", "another program holds the store", "Restart the service.")
+
+
+def check_pump_stops(ask: Callable[[Command], Any], bin_name: str) -> str | None:
+    """After a fumigation's start. Gives what to do if it does not."""
+    give_up_s = time.monotonic() + PUMP_STOPS_WITHIN_S
+    while bin_name in ask(Status())["drawn_bins"]:
+        if time.monotonic() > give_up_s:
+            return f"The pump of {bin_name} is not seen to stop. Cut its power and shut its valve."
+        time.sleep(RETRY_S)
+    return None
 
 
 def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:

@@ -39,8 +39,12 @@ def iso_time(utc_s: float) -> str:
     return text.replace("+00:00", "Z")
 
 
+def stale_after_s(period_s: float) -> float:
+    return STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S
+
+
 def fresh(moment: Moment, period_s: float) -> Payload:
-    return moment.stamp_fresh_for(STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S)
+    return moment.stamp_fresh_for(stale_after_s(period_s))
 
 
 class Day(NamedTuple):

@@ -37,6 +37,7 @@ from granaryd.daemon.schedule import Schedule
 from granaryd.daemon.site_models import load_forecasters, load_models
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
 from granaryd.daemon.store import Store
+from granaryd.daemon.web.server import WebServer
 from granaryd.daemon.wire import protocol
 from granaryd.daemon.wire.link import WireLink
 
@@ -76,6 +77,7 @@ class Service:
         self._inspection_numbers = itertools.count()
         self._publisher = Publisher(config, store, self._inbox.put)
         self._desk = Desk()
+        self.web = WebServer(self.submit, store.stream)
         self._adopt(config, None)
         now_s = clock.monotonic_s()
         self._health = Health(config, store, now_s)
@@ -117,6 +119,7 @@ class Service:
         notify("STOPPING=1")
         self._running = False
         self._close_wire()
+        self.web.close()
         self._store.commit(self._monitor.save())
         give_up_s = time.monotonic() + LAST_DELIVERY_S
         while self._publisher.is_sending and (left_s := give_up_s - time.monotonic()) > 0:
@@ -133,6 +136,7 @@ class Service:
         self._schedule = Schedule(config, self._clock.monotonic_s(), earlier)
         self._desk.use(config, self._schedule)
         self._publisher.use(config)
+        self.web.use(config)
         guard_pins(config)
         setup = protocol.Setup.of(config)
         for name, nose in setup.noses.items():
@@ -185,6 +189,8 @@ class Service:
             self._wire.send(protocol.Ping())
         if now_s >= self._health_due_s:
             self._apply(self._monitor.repeat_alerts(self._clock.now()))
+            if self.web.failure:  # the network may have come up since
+                self.web.use(self._config)
             self._publish_health()
 
     def _take(self, config: Config, result: protocol.Result | None) -> None:
@@ -279,6 +285,7 @@ class Service:
             "id": top.id,
             "timezone": top.timezone or None,
             "broker": {"at": repr(self._config.broker), "connected": self._publisher.is_connected},
+            "web": {"url": self.web.url, "failure": self.web.failure},
             "health": self._health.payload(now),
             "bins": self._monitor.states(),
             "noses": self._schedule.describe_noses(now.monotonic_s),

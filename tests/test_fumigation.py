@@ -143,6 +143,8 @@ def test_a_wired_switch_starts_it_but_cannot_end_it(site, broker):
     header.held_at[SWITCH_PIN] = 0
     eventually(lambda: 1 not in nose.pumps_on(), timeout_s=10)
     assert heard.wait("north/alert")["evidence"]["by"] == "the wired switch"
+    eventually(lambda: heard.payloads("north/state")[-1]["fumigation"])
+    assert heard.payloads("north/state")[-1]["fumigation"]["by"] == "the wired switch"
     end = "fumigation", "end", "north", "--untreated", "--config", site.write()
     assert "still on" in granaryd(*end).stderr
     del header.held_at[SWITCH_PIN]

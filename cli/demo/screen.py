@@ -56,7 +56,7 @@ def _screen(story: Story, spinner: Spinner) -> RenderableType:
         height=(story.news.maxlen or 0) + 2,
         border_style="dim",
     )
-    return Group(spinner, Text(NOTICE, "italic"), bins, news)
+    return Group(spinner, Text(NOTICE, "italic"), Text(story.page), bins, news)
 
 
 def _bin(seen: BinStory, name: str, story: Story) -> Panel:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
 from granaryd.cli.common import on_stop_signal, print_json
 from granaryd.cli.demo.broker import embedded_broker, subscribed
@@ -18,7 +19,7 @@ from granaryd.cli.demo.fast_clock import FastClock
 from granaryd.cli.demo.screen import live_screen
 from granaryd.cli.demo.story import NOTICE, Story
 from granaryd.daemon.config.load import load_config, parse_broker
-from granaryd.daemon.config.schema import Config
+from granaryd.daemon.config.schema import Web
 from granaryd.daemon.service import open_service
 from granaryd.sim.granary import Granary
 from granaryd.sim.site import Pace, write_site
@@ -34,6 +35,7 @@ PACE = Pace(
     repeat_critical_every_s=3 * DAY_S,
 )
 LAST_MESSAGE_S = 1.0
+ANY_PORT = Web("127.0.0.1", 0)
 
 Show = Callable[[str, Any], None]
 
@@ -47,10 +49,11 @@ def run_demo(duration_s: float | None, broker_url: str | None, as_json: bool) ->
     with contextlib.ExitStack() as stage:
         folder = Path(stage.enter_context(tempfile.TemporaryDirectory(prefix="granaryd-demo-")))
         url = broker_url or stage.enter_context(embedded_broker())
-        config = load_config(write_site(folder, SITE_ID, url, PACE))
+        config = replace(load_config(write_site(folder, SITE_ID, url, PACE)), web=ANY_PORT)
         clock = FastClock()
         stage.enter_context(Granary(clock.monotonic_s, time.gmtime().tm_yday, SEED).serve(folder))
-        show = stage.enter_context(_display(config, as_json))
+        story = Story(config)
+        show = stage.enter_context(_display(story, as_json))
 
         def receive(topic: str, payload: Any) -> None:
             try:
@@ -62,6 +65,9 @@ def run_demo(duration_s: float | None, broker_url: str | None, as_json: bool) ->
 
         stage.enter_context(subscribed(config.broker, f"granaryd/{SITE_ID}/#", receive))
         with open_service(config, clock) as service:
+            story.page = f"Its web page is at {service.web.url}"
+            if as_json or not sys.stdout.isatty():
+                click.echo(story.page, err=as_json)
 
             def stop_in_time() -> None:
                 stopping.wait(duration_s)
@@ -73,8 +79,7 @@ def run_demo(duration_s: float | None, broker_url: str | None, as_json: bool) ->
 
 
 @contextlib.contextmanager
-def _display(config: Config, as_json: bool) -> Iterator[Show]:
-    story = Story(config)
+def _display(story: Story, as_json: bool) -> Iterator[Show]:
     if as_json:
         click.echo(NOTICE, err=True)
         yield lambda topic, payload: print_json({"topic": topic, "payload": payload})

@@ -29,6 +29,7 @@ class Story:
         self.config = config
         self.bins = {name: BinStory() for name in config.bins}
         self.news: deque[Line] = deque(maxlen=LINES_KEPT)  # verdicts and alerts
+        self.page = ""
         self.messages = 0
         self.day = 0.0
         self.tell: Callable[[Line], None] = lambda _: None

@@ -17,10 +17,10 @@ from granaryd.daemon.config.load import find_state_dir, load_config
 from granaryd.daemon.control import NotRunningError, Status, ask_daemon
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.log_times import date_orders, parse_time
-from granaryd.daemon.lots.deeds import Deed, Entry, kind_of
+from granaryd.daemon.lots.deeds import Deed, Entry
 from granaryd.daemon.lots.receipt import Receipt
-from granaryd.daemon.lots.times import deed_time_s, local_minute, noon_s
-from granaryd.daemon.lots.words import deed_words
+from granaryd.daemon.lots.times import deed_time_s, noon_s
+from granaryd.daemon.lots.words import entry_words
 from granaryd.daemon.records import iso_time
 
 
@@ -66,12 +66,8 @@ def hand_in(
             place = f"line {table[1][refusal.index]}"
         cure = f"{refusal.cure} Nothing was entered." if table else refusal.cure
         raise InputError(file, place, refusal.problem, cure)
-    if receipt.store_error:
-        fate = "It is in force, but is lost if the daemon stops first" * bool(receipt.entries)
-        raise click.ClickException(
-            f"The store cannot be written ({receipt.store_error}). Mend the disk. "
-            f"{fate or 'Nothing was entered'}."
-        )
+    if receipt.loss:
+        raise click.ClickException(receipt.loss)
     return receipt
 
 
@@ -80,12 +76,7 @@ def confirm(receipt: Receipt, zone: tzinfo | None, as_json: bool) -> None:
         if as_json:
             print_entry(entry)
         else:
-            deed = entry.deed
-            what = f"{kind_of(deed)} of {deed.lot}" if hasattr(deed, "lot") else kind_of(deed)
-            words = deed_words(deed, zone)
-            click.echo(
-                f"Entry {entry.number}: {what}, {local_minute(deed.at_s, zone)}. {words}".strip()
-            )
+            click.echo(entry_words(entry, zone))
     for remark in receipt.remarks:
         click.echo(remark, err=as_json)
     for alert in receipt.alerts:

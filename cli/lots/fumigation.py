@@ -1,6 +1,6 @@
 """`granaryd fumigation`"""
 
-import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,6 @@ from granaryd.cli.common import Between, config_option, json_option, print_json,
 from granaryd.cli.lots.options import deed_options
 from granaryd.daemon.errors import InputError
 
-PUMP_STOPS_WITHIN_S = 15.0
-POLL_S = 0.05
 bin_argument = click.argument("bin", metavar="BIN")
 
 
@@ -39,6 +37,7 @@ def start(**typed: Any) -> None:
     """
     from granaryd.cli.lots.entering import enter_typed
     from granaryd.daemon.lots.deeds import Seal
+    from granaryd.daemon.lots.words import sealed_words
 
     try:
         enter_typed(Seal, **typed)
@@ -46,8 +45,7 @@ def start(**typed: Any) -> None:
         click.echo("The fumigation is NOT recorded, so that bin may still be pumped.", err=True)
         raise
     _wait_for_pump(typed["config_path"], typed["bin"])
-    words = f"granaryd draws no air from {typed['bin']} now. Shut its hand valve too."
-    click.echo(words, err=typed["as_json"])
+    click.echo(sealed_words(typed["bin"]), err=typed["as_json"])
 
 
 @fumigation.command()
@@ -64,17 +62,12 @@ def end(**typed: Any) -> None:
     from granaryd.cli.lots.entering import enter_typed
     from granaryd.daemon.config.load import find_state_dir
     from granaryd.daemon.lots.deeds import Release
+    from granaryd.daemon.lots.words import release_words
     from granaryd.daemon.store_reader import read_ledger
 
     enter_typed(Release, **typed)
     ended = read_ledger(find_state_dir(typed["config_path"])).fumigations[typed["bin"]][-1]
-    words = "Sniffs and CO2 resume " + ("now. " if ended.is_untreated else "in a day. ")
-    words += (
-        "Count insects soon, to find any survivors."
-        if ended.has_treated
-        else "It counts as no treatment, so the insect forecast goes on."
-    )
-    click.echo(words, err=typed["as_json"])
+    click.echo(release_words(ended), err=typed["as_json"])
 
 
 @fumigation.command("list")
@@ -107,18 +100,14 @@ def list_fumigations(config_path: Path, as_json: bool) -> None:
 
 
 def _wait_for_pump(config_path: Path, bin_name: str) -> None:
+    from granaryd.daemon.clerk import check_pump_stops
     from granaryd.daemon.config.load import find_state_dir
-    from granaryd.daemon.control import NotRunningError, Status, ask_daemon
+    from granaryd.daemon.control import NotRunningError, ask_daemon
     from granaryd.daemon.state_lock import is_wire_held
 
-    give_up_s = time.monotonic() + PUMP_STOPS_WITHIN_S
     try:
-        while bin_name in ask_daemon(find_state_dir(config_path), Status())["drawn_bins"]:
-            if time.monotonic() > give_up_s:
-                raise click.ClickException(
-                    f"The pump of {bin_name} is not seen to stop. Cut its power and shut its valve."
-                )
-            time.sleep(POLL_S)
+        if failure := check_pump_stops(partial(ask_daemon, find_state_dir(config_path)), bin_name):
+            raise click.ClickException(failure)
     except NotRunningError:
         if is_wire_held(find_state_dir(config_path)):
             raise click.ClickException(

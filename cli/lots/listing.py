@@ -31,21 +31,7 @@ def named_lot(ledger: Ledger, name: str) -> Lot:
 
 def print_lots(config_path: Path, with_closed: bool, as_json: bool) -> None:
     ledger, zone = open_ledger(config_path)
-    rows = [
-        {
-            "lot": lot.name,
-            "bin": lot.bin,
-            "crop": lot.load.crop,
-            "variety": lot.load.variety or None,
-            "mass_t": lot.mass_t,
-            "level_m": lot.surface.level_m,
-            "harvested": lot.load.harvested_s and local_date(lot.load.harvested_s, zone),
-            "loaded": local_date(lot.load.at_s, zone),
-            "closed": lot.closed_s and local_date(lot.closed_s, zone),
-        }
-        for lot in ledger.lots.values()
-        if with_closed or not lot.closed_s
-    ]
+    rows = [lot.facts(zone) for lot in ledger.lots.values() if with_closed or not lot.closed_s]
     if not rows:
         click.echo("No lot is in store. `granaryd lot load` starts one.", err=as_json)
     elif as_json:

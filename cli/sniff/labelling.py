@@ -3,14 +3,12 @@
 import sys
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 import click
 
 from granaryd.cli.common import counted
 from granaryd.cli.sniff.listing import UNTRUSTED, Choice
-from granaryd.cli.sniff.words import next_step
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import Entry, Folder, Method
 from granaryd.daemon.samples.stored import StoredSniff
@@ -38,7 +36,7 @@ def label_stored(choice: Choice, path: Path, label: str, group: str) -> None:
         click.echo(f"Relabelled {counted(count, 'sniff')} {change}.")
     if tally.unchanged:
         click.echo(f"{counted(tally.unchanged, 'sniff')} had this label and group already.")
-    click.echo(next_step(folder))
+    click.echo(folder.next_step())
 
 
 def _survey(choice: Choice) -> tuple[Method, Counter[str], int]:
@@ -56,9 +54,9 @@ def _survey(choice: Choice) -> tuple[Method, Counter[str], int]:
         first, last_seq = first or each, each.seq
         bins[each.bin] += 1
         untrusted += not each.clock_trusted
-        if (method := _method(choice, each)) not in methods:
+        if (method := each.method(choice.config.top.id)) not in methods:
             methods.add(method)
-            if difference := method.difference(_method(choice, first)):
+            if difference := method.difference(first.method(choice.config.top.id)):
                 place = f"seq {each.seq}, {choice.local(each.utc_s):%F %T}"
                 problem = f"a sniff of {difference} like seq {first.seq}"
                 cure = "A model knows one nose and one sample time. Narrow --bin, --from or --to."
@@ -71,17 +69,11 @@ def _survey(choice: Choice) -> tuple[Method, Counter[str], int]:
         raise InputError(choice.store.path, "", "every chosen sniff is bad", cure)
     if untrusted:
         click.echo(f"The time of {counted(untrusted, 'sniff')} {UNTRUSTED}.", err=True)
-    return _method(choice, first), bins, last_seq
-
-
-def _method(choice: Choice, sniff: StoredSniff) -> Method:
-    return Method(f"{choice.config.top.id}/{sniff.nose}", sniff.channels, sniff.sample_s)
+    return first.method(choice.config.top.id), bins, last_seq
 
 
 def _entries(choice: Choice, last_seq: int) -> Iterator[Entry]:
     """Without those that the daemon has stored since the survey."""
     for each in choice:
         if each.seq <= last_seq and not each.problems:
-            is_simulated = each.is_simulated or choice.config.top.allow_simulated_models
-            load = partial(choice.store.curves, each)
-            yield Entry(each.bin, each.utc_s, str(each.seq), is_simulated, load)
+            yield choice.store.entry(each, choice.config)

@@ -10,9 +10,9 @@ from pathlib import Path
 import click
 
 from granaryd.cli.common import counted
-from granaryd.cli.sniff.options import span_s
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.lots.times import span_s
 from granaryd.daemon.records import iso_time
 from granaryd.daemon.samples.stored import Selection, StoredSniff, StoredSniffs
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from granaryd.cli.common import counted
-from granaryd.cli.sniff.words import duration, next_step
+from granaryd.cli.sniff.words import duration
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import Entry, Folder, Method
@@ -42,7 +42,7 @@ class Recording:
             if isinstance(nose, Alone):
                 click.echo(f"Purging the nose, for up to {duration(self._source.section.purge_s)}.")
                 nose.finish_purge()
-        click.echo(next_step(self._folder))
+        click.echo(self._folder.next_step())
         if self._added < count:
             raise click.ClickException(f"{self._added} of {counted(count, 'sniff')} added.")
 

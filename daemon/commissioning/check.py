@@ -69,6 +69,8 @@ def _ask_daemon(config: Config, with_test_alert: bool) -> Iterator[Outcome]:
     status = ask_daemon(config.state_dir, Status())
     if store_error := status["health"]["store_error"]:
         yield Outcome("failed", "daemon", f"Its store fails ({store_error}).", "Check the disk.")
+    if web_failure := status["web"]["failure"]:
+        yield Outcome("warning", "web page", web_failure)
     for alert in status["alerts"]:
         # The rest of this check has just tried the inputs, but cannot try the outputs.
         state: State = "failed" if alert["kind"] == "output_fault" else "warning"

@@ -8,7 +8,7 @@ from granaryd.daemon.config.schema import AIR_UNITS
 from granaryd.daemon.grain.bulk import Bulk, Floats
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.series import Series
-from granaryd.daemon.records import STALE_AFTER_PERIODS, STALE_MARGIN_S
+from granaryd.daemon.records import stale_after_s
 
 Span = tuple[float, float]
 
@@ -50,7 +50,7 @@ def gaps(series: Series, span: Span, period_s: float) -> list[Span]:
     has_reading = series.counts.any(axis=1)
     starts_s = np.r_[span[0], series.last_s[has_reading]]
     ends_s = np.r_[series.first_s[has_reading], span[1]]
-    is_gap = ends_s - starts_s > STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S
+    is_gap = ends_s - starts_s > stale_after_s(period_s)
     return list(zip(starts_s[is_gap].tolist(), ends_s[is_gap].tolist(), strict=True))
 
 

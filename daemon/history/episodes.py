@@ -13,6 +13,7 @@ class Episode(Struct):
 
     alert: Payload
     raised_s: float
+    first_message: str
     acknowledged_s: float | None = None  # since it last got worse
     first_acknowledged_s: float | None = None
     cleared_s: float | None = None
@@ -31,7 +32,7 @@ def episodes(alerts: Iterable[Payload]) -> list[Episode]:
     found: dict[str, Episode] = {}
     for alert in alerts:
         time_s, raised_s = time_of(alert["time"]), time_of(alert["raised_time"])
-        episode = found.setdefault(alert["id"], Episode(alert, raised_s))
+        episode = found.setdefault(alert["id"], Episode(alert, raised_s, alert["message"]))
         match alert["state"]:
             case "escalated":
                 episode.alert, episode.acknowledged_s = alert, None

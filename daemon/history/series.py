@@ -58,7 +58,8 @@ class Series(NamedTuple):
         return self.rows(np.asarray(self.counts.any(axis=1)))
 
     def rows(self, which: slice | Flags) -> "Series":
-        return Series(self.columns, *(each[which] for each in self[1:]))
+        tables = (each[which] for each in self.tables)
+        return Series(self.columns, self.first_s[which], self.last_s[which], *tables)
 
     def merged(self, origin_s: float, step_s: float) -> "Series":
         """One row for each step that has any."""

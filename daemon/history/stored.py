@@ -65,9 +65,13 @@ class StoredHistory(StoreReader):
     ) -> Iterator[Sweeps]:
         return sweeps.read_sweeps(self.query, self.archive.layout, bin_name, from_s, before_s)
 
-    def count_sweeps(self, bin_name: str, from_s: float, before_s: float, most: int = -1) -> int:
-        query = f"SELECT count(*) FROM (SELECT 1 {OF_BIN} AND utc_s >= ? AND utc_s < ? LIMIT ?)"
-        return int(self.query(query, [bin_name, from_s, before_s, most])[0][0])
+    def count(
+        self, bin_name: str, kind: str, from_s: float, before_s: float, most: int = -1
+    ) -> int:
+        """Of its events."""
+        events = "SELECT 1 FROM events WHERE bin = ? AND kind = ? AND utc_s >= ? AND utc_s < ?"
+        query = f"SELECT count(*) FROM ({events} LIMIT ?)"
+        return int(self.query(query, [bin_name, kind, from_s, before_s, most])[0][0])
 
     def sweep_at(self, bin_name: str, utc_s: float) -> Sweeps | None:
         """The last one up to then."""
@@ -80,7 +84,7 @@ class StoredHistory(StoreReader):
         """Condensed to about so many rows at most."""
         step_s = (before_s - from_s) / rows
         is_long = before_s - from_s > MOST_SWEPT_DAYS * DAY_S
-        if is_long and self.count_sweeps(bin_name, from_s, before_s, MOST_SWEEPS) == MOST_SWEEPS:
+        if is_long and self.count(bin_name, "sweep", from_s, before_s, MOST_SWEEPS) == MOST_SWEEPS:
             return self.days(bin_name, columns, from_s, before_s, math.ceil(step_s / DAY_S))
         parts = (each.series for each in self.sweeps(bin_name, from_s, before_s))
         return condense(parts, columns, from_s, step_s)

@@ -3,7 +3,8 @@
 import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from datetime import tzinfo
+from typing import Any, NamedTuple
 
 from granaryd.daemon.grain.bulk import Surface
 from granaryd.daemon.grain.crop import Crop
@@ -17,6 +18,7 @@ from granaryd.daemon.lots.deeds import (
     TopUp,
     surface_of,
 )
+from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.stopwatch import DAY_S
 
 # Shorter than this, it was a false start, and no gas has had time to work.
@@ -58,6 +60,19 @@ class Lot:
         deed = self.arrival.deed
         assert isinstance(deed, Load | Move)
         return deed.bin
+
+    def facts(self, zone: tzinfo | None) -> dict[str, Any]:
+        return {
+            "lot": self.name,
+            "bin": self.bin,
+            "crop": self.load.crop,
+            "variety": self.load.variety or None,
+            "mass_t": self.mass_t,
+            "level_m": self.surface.level_m,
+            "harvested": self.load.harvested_s and local_date(self.load.harvested_s, zone),
+            "loaded": local_date(self.load.at_s, zone),
+            "closed": self.closed_s and local_date(self.closed_s, zone),
+        }
 
     def crop_in(self, crops: Mapping[str, Crop]) -> Crop:
         """As its variety. One with no file has no models."""

@@ -23,6 +23,13 @@ class Receipt(Struct):
     store_error: str | None = None
     refusal: Refusal | None = None
 
+    @property
+    def loss(self) -> str | None:
+        """What a failing disk means for the entries."""
+        fate = "It is in force, but is lost if the daemon stops first" * bool(self.entries)
+        problem = f"The store cannot be written ({self.store_error}). Mend the disk."
+        return f"{problem} {fate or 'Nothing was entered'}." if self.store_error else None
+
     @classmethod
     def of_refusal(cls, error: LedgerError, ledger: Ledger) -> Self:
         index, problem, cure = error.number - len(ledger.entries) - 1, error.problem, error.cure

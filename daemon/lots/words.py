@@ -5,7 +5,8 @@ from typing import Any
 
 import msgspec
 
-from granaryd.daemon.lots.deeds import Deed
+from granaryd.daemon.lots.deeds import Deed, Entry, OfLot, kind_of
+from granaryd.daemon.lots.lot import Fumigation
 from granaryd.daemon.lots.times import local_date, local_minute
 
 WORDS = {
@@ -49,3 +50,23 @@ def deed_words(deed: Deed, zone: tzinfo | None) -> str:
         if key in told
     ]
     return ", ".join(parts)
+
+
+def entry_words(entry: Entry, zone: tzinfo | None) -> str:
+    deed = entry.deed
+    what = f"{kind_of(deed)} of {deed.lot}" if isinstance(deed, OfLot) else kind_of(deed)
+    when = local_minute(deed.at_s, zone)
+    return f"Entry {entry.number}: {what}, {when}. {deed_words(deed, zone)}".strip()
+
+
+def sealed_words(bin_name: str) -> str:
+    return f"granaryd draws no air from {bin_name} now. Shut its hand valve too."
+
+
+def release_words(ended: Fumigation) -> str:
+    insects = (
+        "Count insects soon, to find any survivors."
+        if ended.has_treated
+        else "It counts as no treatment, so the insect forecast goes on."
+    )
+    return f"Sniffs and CO2 resume {'now' if ended.is_untreated else 'in a day'}. {insects}"

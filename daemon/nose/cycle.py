@@ -116,6 +116,8 @@ class SniffCycle:
             return f"{serves}; sniffing {self._began[0] or 'a sample'}"
         if self._state in (State.STARTING_PURGE, State.PURGING):
             return f"{serves}; purging with clean air"
+        if self._state is State.STOPPING:
+            return f"{serves}; switching its pumps off"
         if not (turns_s := self._open_turns_s()):
             return serves
         return f"{serves}; next sniff in {max(0.0, min(turns_s.values()) - now_s):.0f} s"

@@ -5,6 +5,7 @@ import fcntl
 import itertools
 import math
 import os
+import shlex
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +19,15 @@ from granaryd.daemon.files.sniff_file import Circuit, format_sniff, read_sniff
 from granaryd.daemon.files.table import column_key, named_path
 from granaryd.daemon.nose.sniff import Sniff
 from granaryd.daemon.records import iso_time
-from granaryd.daemon.samples.index import COLUMNS, Index, Row
+from granaryd.daemon.samples.index import (
+    COLUMNS,
+    LEAST_GROUPS,
+    LEAST_LABELS,
+    LEAST_SNIFFS,
+    Index,
+    Row,
+)
+from granaryd.daemon.words import counted
 
 INDEX_NAMES = ("index.csv", "index.csv.gz", "index.xlsx")
 # A file's sample time is measured from its rows, which are never quite on the beat.
@@ -79,7 +88,7 @@ class Folder:
             with contextlib.suppress(FileExistsError):
                 if not each.exists():
                     each.mkdir()
-                    _give_to_owner(each)
+                    give_to_owner(each)
         with self._locked():
             self._open_index()
 
@@ -104,7 +113,7 @@ class Folder:
     def add(self, entries: Iterable[Entry], label: str, group: str) -> Tally:
         """Those that the index already lists get this label and group."""
         with self._locked():
-            listed = {_stem(row["file"]): row["file"] for _, row in self._open_index().rows()}
+            listed = {file_stem(row["file"]): row["file"] for _, row in self._open_index().rows()}
             rows: dict[str, Row] = {}
             written = []
             for entry in entries:
@@ -123,6 +132,28 @@ class Folder:
             labels.setdefault(row["label"].casefold(), Counter())[row["group"].casefold()] += 1
         return labels
 
+    def next_step(self) -> str:
+        """What it holds, and what it lacks for training."""
+        labels = self.groups_by_label()
+        held = "; ".join(
+            f"{label}: {counted(groups.total(), 'sniff')} in {counted(len(groups), 'group')}"
+            for label, groups in labels.items()
+        )
+        if (
+            len(labels) < LEAST_LABELS
+            or min(map(len, labels.values())) < LEAST_GROUPS
+            or sum(groups.total() for groups in labels.values()) < LEAST_SNIFFS
+        ):
+            step = (
+                f"Training needs at least {LEAST_SNIFFS} sniffs and {LEAST_LABELS} labels, "
+                f"each in {LEAST_GROUPS} groups."
+            )
+        else:
+            spoiled = "" if "spoiled" in labels else " --spoiled LABEL,..."
+            index = shlex.quote(str(self.index_path))
+            step = f"To train: granaryd train mould {index}{spoiled} --out mould.onnx"
+        return f"{self.index_path} lists {held or 'nothing'}.\n{step}"
+
     def _sync(self, names: list[str]) -> None:
         """After a power cut, the index must list no file that is cut short."""
         if len(names) > MOST_SYNCED_SINGLY:
@@ -136,7 +167,7 @@ class Folder:
         # Read anew, since an export is slow and an editor heeds no lock.
         index, tally, changes, known = Index(self.index_path), Tally(), {}, set()
         for line, old in index.rows():
-            if not (new := rows.get(stem := _stem(old["file"]))):
+            if not (new := rows.get(stem := file_stem(old["file"]))):
                 continue
             known.add(stem)
             keys = ["file", "label", "group"] + (["basis"] if new["basis"] == "simulated" else [])
@@ -156,7 +187,7 @@ class Folder:
         path = self.index_path
         if not path.exists() or (path.suffix == ".csv" and not path.read_bytes().strip()):
             replace_file(path, f"{','.join(COLUMNS)}\n".encode())
-            _give_to_owner(path)
+            give_to_owner(path)
         index = Index(path)
         for line, method in self._methods(index):
             if difference := method.difference(self._method):
@@ -188,7 +219,7 @@ class Folder:
             os.close(descriptor)
 
 
-def _stem(name: str) -> str:
+def file_stem(name: str) -> str:
     """It still knows a sniff that the user has moved to a subfolder, or gzipped."""
     return name.replace("\\", "/").rpartition("/")[2].partition(".")[0]
 
@@ -209,10 +240,10 @@ def _create(path: Path, content: bytes) -> None:
         path.unlink(missing_ok=True)
         problem = f"cannot be written ({error.strerror})"
         raise InputError(path, "", problem, "Make room on the disk.") from error
-    _give_to_owner(path)
+    give_to_owner(path)
 
 
-def _give_to_owner(path: Path) -> None:
+def give_to_owner(path: Path) -> None:
     """What `sudo` makes in a user's folder must stay theirs to edit."""
     if os.geteuid() == 0:
         with contextlib.suppress(OSError):  # a memory stick's files have no owners

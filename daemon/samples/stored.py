@@ -2,22 +2,27 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
+from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.nose.sniff import Curve, Sniff
+from granaryd.daemon.samples.folder import Entry, Method
 from granaryd.daemon.store_reader import StoreReader
 from granaryd.daemon.wire.protocol import TICK_S
 
 PAGE_ROWS = 500
 # CROSS JOIN walks the sniffs, and not the far more numerous events.
 SNIFFS = "FROM sniffs CROSS JOIN events USING (seq)"
+FIELDS = "seq, bin, utc_s, clock_trusted, json"
+BY_EVENT = f"SELECT {FIELDS} FROM events JOIN sniffs USING (seq) WHERE"
 PAGE = f"""
-    SELECT seq, bin, utc_s, clock_trusted, json {SNIFFS}
+    SELECT {FIELDS} {SNIFFS}
     WHERE sniffs.seq > :after AND utc_s >= :from_s AND utc_s < :before_s
         AND (:bin IS NULL OR bin = :bin)
         AND (:seqs = '[]' OR seq IN (SELECT value FROM json_each(:seqs)))
@@ -58,6 +63,9 @@ class StoredSniff(NamedTuple):
     sample_s: float
     is_simulated: bool
 
+    def method(self, site_id: str) -> Method:
+        return Method(f"{site_id}/{self.nose}", self.channels, self.sample_s)
+
 
 class Span(NamedTuple):
     bin: str
@@ -75,24 +83,23 @@ class StoredSniffs(StoreReader):
 
     def select(self, selection: Selection) -> Iterator[StoredSniff]:
         """A page at a time, so that a slow reader never holds up the daemon's checkpoints."""
-        decode = msgspec.json.Decoder(_Payload).decode
         values = selection._asdict() | {"seqs": str(list(selection.seqs)), "after": 0}
         while rows := self.query(PAGE, values):
-            for seq, bin_name, utc_s, clock_trusted, text in rows:
-                payload = decode(text)
-                yield StoredSniff(
-                    seq,
-                    bin_name,
-                    utc_s,
-                    bool(clock_trusted),
-                    payload.nose,
-                    payload.quality,
-                    [each.message for each in payload.problems],
-                    tuple(payload.features),
-                    (payload.samples + payload.missed_samples) * TICK_S,
-                    payload.simulated,
-                )
+            yield from (_stored(*row) for row in rows)
             values["after"] = rows[-1][0]
+
+    def latest(self, bin_name: str, before_s: float, count: int) -> list[StoredSniff]:
+        query = f"{BY_EVENT} bin = ? AND kind = 'sniff' AND utc_s < ? ORDER BY utc_s DESC LIMIT ?"
+        return [_stored(*row) for row in self.query(query, [bin_name, before_s, count])]
+
+    def one(self, seq: int) -> StoredSniff | None:
+        return next((_stored(*row) for row in self.query(f"{BY_EVENT} seq = ?", [seq])), None)
+
+    def entry(self, stored: StoredSniff, config: Config) -> Entry:
+        """For a training folder."""
+        is_simulated = stored.is_simulated or config.top.allow_simulated_models
+        load = partial(self.curves, stored)
+        return Entry(stored.bin, stored.utc_s, str(stored.seq), is_simulated, load)
 
     def curves(self, stored: StoredSniff) -> Sniff:
         (blobs,) = self.query("SELECT baseline, sample FROM sniffs WHERE seq = ?", [stored.seq])
@@ -103,3 +110,19 @@ class StoredSniffs(StoreReader):
     def spans(self) -> list[Span]:
         query = f"SELECT bin, count(*), min(utc_s), max(utc_s) {SNIFFS} GROUP BY bin"
         return [Span(*row) for row in self.query(query)]
+
+
+def _stored(seq: int, bin_name: str, utc_s: float, clock_trusted: int, text: str) -> StoredSniff:
+    payload = msgspec.json.decode(text, type=_Payload)
+    return StoredSniff(
+        seq,
+        bin_name,
+        utc_s,
+        bool(clock_trusted),
+        payload.nose,
+        payload.quality,
+        [each.message for each in payload.problems],
+        tuple(payload.features),
+        (payload.samples + payload.missed_samples) * TICK_S,
+        payload.simulated,
+    )

@@ -5,6 +5,7 @@ import time
 
 from granaryd.daemon.config.schema import AIR_UNITS
 from granaryd.daemon.lots.deeds import Load
+from granaryd.daemon.wire.protocol import Swept
 from granaryd.drivers.readings import Fault
 from granaryd.sim.devices import CableCollector
 from rig.storage import DAY_S, write_profile
@@ -41,6 +42,7 @@ class Past(Timeline):
     def __init__(self, site, days, toy=None):
         super().__init__(site, toy, step_s=0, start_s=time.time() - days * DAY_S)
         self.store._db.execute("PRAGMA synchronous = OFF")
+        self.store._boot_id = "an earlier boot"
 
     @property
     def now_s(self):
@@ -56,7 +58,8 @@ class Past(Timeline):
     def read(self, day, bin_name, values):
         self.time_s = day * DAY_S
         readings = {k: Fault.NO_REPLY if math.isnan(v) else v for k, v in values.items()}
-        return self.sweep(bin_name, **readings)
+        swept = Swept(bin_name, readings, {})
+        return self._commit(self.monitor.sweep(swept, self._now()))
 
     def finish(self):
         """As if the broker had taken it all."""

@@ -1,0 +1,1 @@
+"""The web page: a server on its own thread, the views that it answers with, and static files."""

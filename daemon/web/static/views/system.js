@@ -1,0 +1,73 @@
+// How the monitor itself is doing.
+
+import { request } from "../api.js";
+import { button, card, facts, h, refill } from "../dom.js";
+import { isLost, live, poll } from "../live.js";
+import { icon, notice } from "../status.js";
+import { capital, counted, duration, minute } from "../words.js";
+
+function check(status, name, words) {
+  return h("li", icon(isLost() ? "stale" : status), h("div", h("b", name), h("span.muted", words)));
+}
+
+function checks({ health, broker, noses, siren }) {
+  const bus = ([name, { ok, why, notes }]) =>
+    check(
+      { true: "ok", false: "critical", null: "unsure" }[ok],
+      `Bus ${name}`,
+      [ok ? "Answers." : ok === null ? "Not tried yet." : `Down: ${why}.`, ...notes].join(" "),
+    );
+  return [
+    check(
+      broker.connected ? "ok" : "critical",
+      "MQTT broker",
+      `${broker.connected ? "Connected" : "No connection"} to ${broker.at}. ${counted(health.outbox_depth, "event")} waiting.`,
+    ),
+    check(
+      health.store_error ? "critical" : "ok",
+      "Store",
+      health.store_error ?? `${health.disk_free_mb.toLocaleString("en")} MB free.`,
+    ),
+    check(
+      health.clock_trusted ? "ok" : "unsure",
+      "Clock",
+      `${minute(live.site.now_s)}. ${health.clock_trusted ? "Set by NTP." : "Not set by NTP, so times may be far off."}`,
+    ),
+    Object.entries(health.buses).map(bus),
+    Object.entries(noses).map(([name, doing]) =>
+      check("info", `Nose ${name}`, `${capital(doing)}.`),
+    ),
+    siren &&
+      check(
+        siren.failure ? "critical" : "ok",
+        "Siren",
+        siren.failure ?? (siren.on ? "Sounding." : "Silent."),
+      ),
+  ];
+}
+
+export function systemView() {
+  const node = h("div.stack");
+  const signOut = () => request("api/session", { method: "DELETE" }).finally(poll);
+  const draw = () => {
+    const { system, troubles, timezone, has_password } = live.site;
+    const { health, models } = system;
+    const about = facts([
+      ["Version", health.version],
+      ["Running for", duration(health.uptime_s)],
+      ["Time zone", timezone],
+      [
+        "Samples missed",
+        health.ticks ? `${health.missed_ticks} of ${health.ticks.toLocaleString("en")}` : null,
+      ],
+      ...Object.entries(models).map(([slot, name]) => [`Model for ${slot}`, name ?? "none"]),
+    ]);
+    refill(
+      node,
+      troubles.map((each) => notice("warning", each)),
+      card(null, h("ul.checks", checks(system))),
+      card("granaryd", about, has_password && h("div.buttons", button("Sign out", signOut))),
+    );
+  };
+  return { node: [h("h1", "System"), node], live: draw };
+}

@@ -1,0 +1,1 @@
+"""What the page asks for. Each view is a function of a scene, and runs on a worker thread."""

@@ -1,0 +1,117 @@
+"""The whole site at a glance, the worst bin first."""
+
+import re
+from collections.abc import Iterator
+
+from granaryd.daemon.alerts.agreement import FAMILIES
+from granaryd.daemon.alerts.book import SEVERITIES
+from granaryd.daemon.alerts.words import alert_title
+from granaryd.daemon.config.latitude import system_zone
+from granaryd.daemon.config.schema import SWITCH
+from granaryd.daemon.forecast.sheet import LIFE
+from granaryd.daemon.forecast.words import with_bounds
+from granaryd.daemon.mould import UNFAMILIAR
+from granaryd.daemon.records import Payload
+from granaryd.daemon.web.scene import Nothing, Scene, seconds
+
+WORST_FIRST = ("critical", "stale", "warning", "unsure", "info", "ok", "empty")
+LITTLE_ROOM_MB = 200
+
+
+def site(scene: Scene, _: Nothing) -> Payload:
+    config, status = scene.config, scene.status
+    alerts = [each | {"title": alert_title(each["kind"])} for each in status["alerts"]]
+    alerts.sort(key=_urgency)
+    bins = [_bin(scene, name, alerts) for name in config.bins]
+    order = {each["id"]: number for number, each in enumerate(alerts)}
+    bins.sort(key=lambda each: min(map(order.__getitem__, each["alerts"]), default=len(order)))
+    return {
+        "label": status["health"]["label"],
+        "is_simulated": config.top.allow_simulated_models,
+        "has_password": bool(config.web and config.web.password_file),
+        "timezone": config.top.timezone or system_zone() or None,
+        "now_s": scene.now_s,
+        "bins": sorted(bins, key=lambda each: WORST_FIRST.index(each["status"])),
+        "alerts": alerts,
+        "troubles": list(_troubles(status)),
+        "system": {key: status[key] for key in ("health", "broker", "noses", "models", "siren")},
+    }
+
+
+def _urgency(alert: Payload) -> tuple[int, bool, bool]:
+    """Within a severity, what was measured in the grain comes first."""
+    severity = SEVERITIES.index(alert["severity"])
+    return -severity, alert["kind"] not in FAMILIES, alert["acknowledged"]
+
+
+def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
+    section, state = scene.config.bins[name], scene.status["bins"].get(name)
+    own = [each for each in alerts if name in each["bins"]]
+    is_unread = not state or bool(state["sensors"] and not state["live_sensors"])
+    is_stale = is_unread or scene.is_stale(state)
+    statuses = [each["severity"] for each in own] + ["stale"] * is_stale
+    doubts = list(_doubts(scene, name, state)) if state else ["Its first sweep is under way."]
+    if state and state["status"] == "unsure" and not doubts:
+        doubts = [
+            "The nose has no good sniff of it yet." if section.nose else "A reading is missing."
+        ]
+    if state:
+        statuses.append("unsure" if doubts and state["status"] == "ok" else state["status"])
+    life = scene.message(name, f"prediction/{LIFE}")
+    fan = scene.message(name, "advice/aeration")
+    return {
+        "name": name,
+        "label": section.label or name,
+        "status": min(statuses, key=WORST_FIRST.index),
+        "is_stale": is_stale,
+        "read_s": state and seconds(state["time"]),
+        "state": state,
+        "alerts": [each["id"] for each in own],
+        "doubts": doubts,
+        "fumigation": next(
+            (each["evidence"] for each in own if each["kind"] == "fumigation"), None
+        ),
+        "life": re.sub(r"\.\d", "", with_bounds(life)) if life and not life["is_stale"] else None,
+        "fan": fan if fan and not fan["is_stale"] else None,
+        "has_nose": bool(section.nose),
+        "has_sensors": bool(scene.config.layouts[name]),
+    }
+
+
+def _doubts(scene: Scene, name: str, state: Payload) -> Iterator[str]:
+    """Why its lack of alerts would prove nothing."""
+    section = scene.config.bins[name]
+    if scene.is_stale(state):
+        yield "Its readings have stopped, so these are old."
+    if state["sensors"] and not state["live_sensors"]:
+        yield "None of its sensors gives a reading."
+        return
+    if silent := state["sensors"] - state["live_sensors"]:
+        yield f"No reading from {silent} of its {state['sensors']} sensors in grain."
+    if state["status"] == "empty":
+        return
+    if state["max_c"] is not None and state["max_c"] > section.limit_c and not state["alerts"]:
+        yield f"{state['hottest']} reads above the limit of {section.limit_c:g} °C."
+    silent_air = [key for key in section.air.keys() - {SWITCH} if state.get(key) is None]
+    if silent_air and not state["fumigation"]:
+        yield f"No reading of {', '.join(sorted(silent_air))}."
+    if not (state["sensors"] or state["mould"]):
+        yield "No sensor lies in its grain."
+    mould = scene.message(name, "prediction/mould") if section.nose else None
+    if state["mould"] == UNFAMILIAR:
+        yield "Its smell is unfamiliar."
+    elif mould and mould["is_stale"] and mould["value"]:
+        yield "Its latest sniff is old."
+
+
+def _troubles(status: Payload) -> Iterator[str]:
+    """Of the daemon itself. No alert tells of these."""
+    health = status["health"]
+    if not status["broker"]["connected"]:
+        yield "The MQTT broker cannot be reached, so no alert goes out to phones."
+    if health["store_error"]:
+        yield f"Nothing is being stored ({health['store_error']}), so the charts stand still."
+    elif health["disk_free_mb"] < LITTLE_ROOM_MB:
+        yield f"Only {health['disk_free_mb']} MB of disk is left."
+    if health["reload_error"]:
+        yield f"The new config was refused, and the old one runs on. {health['reload_error']}"

@@ -1,0 +1,92 @@
+"""Lots and their records, and the forms that add to the ledger."""
+
+from datetime import date, datetime
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from granaryd.daemon.clerk import check_pump_stops
+from granaryd.daemon.control import Enter
+from granaryd.daemon.lots.deeds import Correct, Deed, Release, Seal, kind_of
+from granaryd.daemon.lots.receipt import Receipt
+from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
+from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS
+from granaryd.daemon.lots.times import deed_time_s, noon_s
+from granaryd.daemon.lots.words import entry_words, release_words, sealed_words
+from granaryd.daemon.records import Payload
+from granaryd.daemon.web.scene import Nothing, PageError, Scene
+
+
+class OfLot(Struct):
+    lot: str
+
+
+class Form(Struct):
+    """`fields` are a deed's, but its times are as typed, in the site's time zone."""
+
+    fields: dict[str, Any]
+    by: Annotated[str, Meta(max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]*\Z")] = ""
+
+
+def listing(scene: Scene, _: Nothing) -> Payload:
+    lots = [each.facts(scene.config.zone) for each in reversed(scene.ledger.lots.values())]
+    return {
+        "lots": sorted(lots, key=lambda each: bool(each["closed"])),
+        "crops": sorted(scene.config.crops),
+        "fumigation_days": DEFAULT_FUMIGATION_DAYS,
+    }
+
+
+def record(scene: Scene, asked: OfLot) -> Payload:
+    ledger, zone = scene.ledger, scene.config.zone
+    lot = ledger.lot(asked.lot)
+    entries = [
+        dict(zip(HEADINGS, entry_row(each, ledger, zone), strict=True))
+        | {"standing": ledger.deeds.get(each.number)}
+        for each in reversed(entries_of(lot, ledger))
+    ]
+    return lot.facts(zone) | {"entries": entries}
+
+
+def enter(scene: Scene, form: Form) -> Payload:
+    deed = _deed(scene, form.fields)
+    receipt: Receipt = scene.ask(Enter([deed], f"{form.by.strip() or 'someone'} on the page"))
+    if refusal := receipt.refusal:
+        raise PageError.of(refusal.problem, refusal.cure)
+    said = [entry_words(each, scene.config.zone) for each in receipt.entries] + receipt.remarks
+    if isinstance(deed, Seal):
+        if failure := check_pump_stops(scene.ask, deed.bin):
+            raise PageError(f"The fumigation is recorded. {failure}", 503)
+        said.append(sealed_words(deed.bin))
+    if receipt.loss:
+        raise PageError(receipt.loss, 507)
+    if isinstance(deed, Release):
+        said.append(release_words(scene.ledger.fumigations[deed.bin][-1]))
+    return {"said": said}
+
+
+def _deed(scene: Scene, fields: dict[str, Any]) -> Deed:
+    try:
+        deed: Deed = msgspec.convert(_in_utc(scene, fields), Deed)
+        if isinstance(deed, Correct):
+            changes = _in_utc(scene, deed.changes)
+            if changes.get("at_s") == 0:
+                changes["at_s"] = scene.now_s
+            deed = msgspec.structs.replace(deed, changes=changes)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise PageError(f"That does not fit: {error}.") from error
+    if odd := fields.keys() - {"deed", *deed.__struct_fields__}:
+        raise PageError(f"A {kind_of(deed)} has no {min(odd)}.")
+    if isinstance(deed, Seal | Release) and deed.at_s:
+        raise PageError("A fumigation starts and ends in the present.")
+    return deed
+
+
+def _in_utc(scene: Scene, fields: dict[str, Any]) -> dict[str, Any]:
+    zone, times = scene.config.zone, {}
+    if "at_s" in fields:
+        times["at_s"] = deed_time_s(datetime.fromisoformat(fields["at_s"]), zone)
+    if fields.get("harvested_s") is not None:
+        times["harvested_s"] = noon_s(date.fromisoformat(fields["harvested_s"]), zone)
+    return fields | times

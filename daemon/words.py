@@ -1,0 +1,5 @@
+"""Phrases that commands, reports and the page share."""
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
