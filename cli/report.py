@@ -78,7 +78,7 @@ def month(
     save_report(month_report(config, history, year, number, time.time(), bins, shown), out, force)
 
 
-def save_report(html: str, out: Path, may_replace: bool = False) -> None:
+def save_report(html: str, out: Path, may_replace: bool) -> None:
     from granaryd.daemon.export.output import new_file
 
     with new_file(out, may_replace) as file:
@@ -86,12 +86,17 @@ def save_report(html: str, out: Path, may_replace: bool = False) -> None:
     click.echo(f"Wrote {out}. Open it in a browser, to read or print it.", err=True)
 
 
-def _open(config_path: Path, out: Path, force: bool) -> tuple["Config", "StoredHistory"]:
-    from granaryd.daemon.config.load import load_config
+def check_replaceable(out: Path, force: bool) -> None:
     from granaryd.daemon.export.output import check_free
-    from granaryd.daemon.history.stored import StoredHistory
 
     if not force:
         check_free(out, "Name a new file, or add --force to replace it.")
+
+
+def _open(config_path: Path, out: Path, force: bool) -> tuple["Config", "StoredHistory"]:
+    from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.history.stored import StoredHistory
+
+    check_replaceable(out, force)
     config = load_config(config_path, allow_unmapped=True)
     return config, StoredHistory(config.state_dir)

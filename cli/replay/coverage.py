@@ -75,7 +75,7 @@ class Coverage:
                 "convert it and replay it again."
             )
 
-    def blind_spots(self) -> Iterator[str]:
+    def blind_spots(self, with_gaps: bool = True) -> Iterator[str]:
         log, absent = self._log, set(self._log.absent)
         if absent:
             yield f"No column for {counted(len(absent), 'sensor')}: {named(log.absent)}."
@@ -89,7 +89,7 @@ class Coverage:
                 f"Ignored {counted(len(ignored), 'column')} not in the layout: {named(ignored)}. "
                 f"Those of the air and the fan must be named {', '.join(AIR_UNITS)}."
             )
-        if self._gaps:
+        if self._gaps and with_gaps:
             longest = "; ".join(
                 f"{duration(gap.duration_s)} from "
                 f"{self._request.local(gap.end_utc_s - gap.duration_s)}"

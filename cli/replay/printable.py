@@ -80,7 +80,8 @@ class Printable:
             chapter=chapter,
             is_thin=coverage.is_thin,
             what_was_read=list(what_was_read(request, len(survey.bulk), coverage)),
-            not_judged=list(coverage.blind_spots()),
+            warnings=list(coverage.warnings()),
+            not_judged=list(coverage.blind_spots(with_gaps=False)),
             forecasts=list(forecasts(self._predictions, samples, request.zone)),
         )
 

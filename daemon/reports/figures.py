@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-# With less than this share of the time and the sensors, silence means little.
+# With less than this share of the time or of the readings, silence means little.
 ENOUGH_SHARE = 0.9
 
 
@@ -53,7 +53,7 @@ class Figures:
 
     @property
     def is_thin(self) -> bool:
-        return self.watched_share * (self.usable_share or 0) < ENOUGH_SHARE
+        return min(self.watched_share, self.usable_share or 0) < ENOUGH_SHARE
 
     @property
     def mean_c(self) -> float | None:

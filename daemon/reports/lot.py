@@ -1,6 +1,5 @@
 """A lot's record for an audit, over every bin that it lay in."""
 
-
 import msgspec
 
 from granaryd.daemon.config.schema import Config
@@ -79,10 +78,10 @@ def _concerns(
     alert = episode.alert
     if bin_name not in alert["bins"]:
         return False
-    is_named = lot_key(alert["lot"] or "") == lot_key(lot.name)
+    is_named = lot_key(alert.get("lot") or "") == lot_key(lot.name)
     if not episode.overlaps(*stay):
         return is_named and not any(episode.overlaps(*each) for each in other_stays)
-    is_inherited = not alert["lot"] or ground_of(episode) in ("equipment", "notice")
+    is_inherited = not alert.get("lot") or ground_of(episode) in ("equipment", "notice")
     return is_named or is_inherited or episode.raised_s > stay[0]
 
 

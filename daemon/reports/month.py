@@ -31,11 +31,24 @@ class Standing(NamedTuple):
 
 
 # From the worst. None says that grain is sound.
-STANDINGS = CRITICAL, UNWATCHED, WARNING, TOO_HOT, THIN, FAULTY, NO_CABLES, INFO, QUIET, EMPTY = (
+STANDINGS = (
+    CRITICAL,
+    UNWATCHED,
+    WARNING,
+    TOO_HOT,
+    SILENT,
+    THIN,
+    FAULTY,
+    NO_CABLES,
+    INFO,
+    QUIET,
+    EMPTY,
+) = (
     Standing("Critical alert", "critical"),
     Standing("Not watched", "unwatched"),
     Standing("Warning", "warning"),
     Standing("Read over its limit", "warning"),
+    Standing("Silent at the end", "unwatched"),
     Standing("Partly watched", "unwatched"),
     Standing("Equipment fault", "unwatched"),
     Standing("No temperature sensors", "unwatched"),
@@ -96,9 +109,11 @@ def month_report(
         lots = dict.fromkeys(survey.cover.at(from_s).lot for from_s, _ in survey.pieces)
         lines.append(Line(_standing(chapter), chapter, list(filter(None, lots))))
     lines.sort(key=lambda each: each.order)
-    pictured = [each for each in lines if each.chapter.survey.total.sweeps]
-    if len(lines) > MOST_PICTURED and not bins:
-        pictured = [each for each in pictured if each.standing != QUIET][:MOST_PICTURED]
+    is_crowded = len(lines) > MOST_PICTURED and not bins
+    calm = [each for each in lines if is_crowded and each.standing in (QUIET, EMPTY)]
+    pictured = [
+        each for each in lines[: len(lines) - len(calm)] if each.chapter.survey.total.sweeps
+    ]
     return render_site_report(
         "month.html",
         config,
@@ -108,7 +123,8 @@ def month_report(
         is_over=is_over,
         is_selection=bool(bins),
         lines=lines,
-        pictured=pictured,
+        calm=calm,
+        pictured=pictured[:MOST_PICTURED] if is_crowded else pictured,
         extremes_c=spark_extremes_c(each.chapter.survey for each in lines),
         episodes=told,
         with_alerts=sum(bool(of_grain(each.chapter.episodes)) for each in lines),
@@ -149,6 +165,7 @@ def _standing(chapter: Chapter) -> Standing:
         UNWATCHED: has_cables and total.held_s and not total.usable,
         WARNING: "warning" in severities,
         TOO_HOT: total.peak and limit_c is not None and total.peak.temp_c > limit_c,
+        SILENT: has_cables and chapter.survey.unread_since_s,
         THIN: has_cables and total.held_s and total.is_thin,
         FAULTY: on_grounds(chapter.episodes, "equipment"),
         NO_CABLES: total.held_s and not has_cables,

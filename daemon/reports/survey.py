@@ -102,6 +102,11 @@ class Survey:
         return Figures.total(self.months.values())
 
     @property
+    def unread_since_s(self) -> float | None:
+        """If the span ends in a gap."""
+        return next((from_s for from_s, end_s in self.grain.gaps if end_s == self.span[1]), None)
+
+    @property
     def has_fan_input(self) -> bool:
         return bool(self.air["fan"].runs)
 

@@ -16,7 +16,7 @@ from granaryd.daemon.reports.pictures import svg
 
 MOST_TIME_TICKS = 9
 # Each is darker than the last, so their order survives any colour blindness, and grey print.
-SHADES = ("#fdf3c4", "#fbdd8f", "#f7b964", "#ee8f4b", "#d9643f", "#b23f45", "#7d2849", "#41163c")
+SHADES = ("#f9eab0", "#f8d27f", "#f5b05d", "#ea8849", "#d55f3f", "#ae3c45", "#7a2749", "#41163c")
 SWATCH = 26
 
 
