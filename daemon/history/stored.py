@@ -78,6 +78,12 @@ class StoredHistory(StoreReader):
         query = f"SELECT {sweeps.FIELDS} {sweeps.OF_BIN} AND utc_s <= ? ORDER BY utc_s DESC LIMIT 1"
         return next(sweeps.unpack(self.query(query, [bin_name, utc_s]), self.archive.layout), None)
 
+    def latest_sweep(self, bin_name: str) -> Sweeps | None:
+        """Whatever the clock did. The + keeps SQLite from the index by time."""
+        of_bin = sweeps.OF_BIN.replace("WHERE ", "WHERE +")
+        query = f"SELECT {sweeps.FIELDS} {of_bin} ORDER BY seq DESC LIMIT 1"
+        return next(sweeps.unpack(self.query(query, [bin_name]), self.archive.layout), None)
+
     def series(
         self, bin_name: str, columns: Sequence[str], from_s: float, before_s: float, rows: int
     ) -> Series:

@@ -33,8 +33,9 @@ def geometry(scene: Scene, asked: OfBin) -> Payload:
 def frame(scene: Scene, asked: At) -> Payload | None:
     """The last sweep up to then, in the order of the geometry's sensors."""
     bulk, at_s = scene.bulk(asked.bin), scene.now_s if asked.at_s is None else asked.at_s
-    # The daemon's time is cut to the millisecond.
-    if not (sweep := scene.history.sweep_at(asked.bin, at_s + 0.001)):
+    history, is_now = scene.history, asked.at_s is None
+    sweep = history.latest_sweep(asked.bin) if is_now else history.sweep_at(asked.bin, at_s)
+    if not sweep:
         return None
     read_s, cover = float(sweep.times_s[0]), Cover(scene.ledger, asked.bin)
     temps_c = sweep.series.select(bulk.names).mean[0].astype(float)
@@ -43,7 +44,7 @@ def frame(scene: Scene, asked: At) -> Payload | None:
     since_s, strayed = _strayed(scene, asked.bin, bulk, cover, read_s, grain_c)
     return {
         "read_s": read_s,
-        "is_stale": at_s - read_s > stale_after_s(scene.config.bins[asked.bin].sweep_every_s),
+        "is_stale": abs(at_s - read_s) > stale_after_s(scene.config.bins[asked.bin].sweep_every_s),
         "lot": cover.at(at_s).lot,
         "temps_c": temps_c.round(2).tolist(),
         "covered": covered.tolist(),
