@@ -9,7 +9,10 @@ from granaryd.cli.common import config_option, json_option, print_json
 
 @click.group()
 def alert() -> None:
-    """List and acknowledge a running daemon's alerts."""
+    """List and acknowledge a running daemon's alerts.
+
+    Example: sudo granaryd alert list
+    """
 
 
 @alert.command("list")

@@ -28,7 +28,14 @@ NEXT_STEPS = {
 @click.command()
 @click.argument("task", type=click.Choice(list(NEXT_STEPS)))
 @click.argument("folder", type=PATH)
-@click.option("--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="The same seed gives the same data.",
+)
 def example(task: str, folder: Path, seed: int) -> None:
     """Write a model's template table, and simulated data to try it on.
 

@@ -51,6 +51,8 @@ def granaryd() -> None:
     """Watch stored grain, and raise alerts over MQTT. Start with `granaryd demo`.
 
     To set up a granary, run scan, init, map and check, in that order.
+
+    Example: granaryd demo --for 30
     """
 
 

@@ -48,7 +48,10 @@ def _columns_option(name: str, help_words: str) -> Callable[[Function], Function
 
 @click.group()
 def mill() -> None:
-    """Plan a rice mill's breaks, and grade what comes out of them."""
+    """Plan a rice mill's breaks, and grade what comes out of them.
+
+    Example: granaryd mill plan trial.csv --out mill.onnx
+    """
 
 
 @mill.command()

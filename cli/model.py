@@ -26,7 +26,10 @@ STAND_IN = "None is installed, so allow_simulated_models lets the shipped model 
 
 @click.group()
 def model() -> None:
-    """Manage the daemon's models."""
+    """Manage the daemon's models.
+
+    Example: sudo granaryd model install mould.onnx
+    """
 
 
 @model.command()
@@ -61,6 +64,8 @@ def undo(slot: str | None, config_path: Path) -> None:
     """Take back an install, and return to the model before it, if any.
 
     NAME is from `model list`, and is needless if only one is installed.
+
+    Example: sudo granaryd model undo
     """
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.model_shelf import Shelf
@@ -82,7 +87,10 @@ def undo(slot: str | None, config_path: Path) -> None:
 @config_option
 @json_option
 def list_models(config_path: Path, as_json: bool) -> None:
-    """List the installed models, and say which are in use."""
+    """List the installed models, and say which are in use.
+
+    Example: sudo granaryd model list
+    """
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.model_shelf import Shelf
     from granaryd.daemon.site_models import mould_slot
@@ -111,6 +119,8 @@ def show(name: str, config_path: Path | None, as_json: bool) -> None:
     """Show what a model takes and gives, its range, its basis and its score.
 
     Name a file, or an installed model as `model list` does.
+
+    Example: granaryd model show mould.onnx
     """
     import msgspec
 

@@ -48,7 +48,14 @@ KIT_MARK = "# The simulated Pi. Read this file with `.` in each terminal.\n"
     help="How many times faster than life the grain and the weather run.  "
     f"[default: {SITE_SPEED}, or 1 for the kit]",
 )
-@click.option("--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="The same seed gives the same granary.",
+)
 def sim(
     folder: Path | None,
     kit: bool,

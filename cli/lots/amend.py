@@ -35,6 +35,8 @@ def correct(
     """Correct an entry. The record keeps both, and the forecast is worked out anew.
 
     Example: granaryd lab correct 7 --ffa 21.4 --note "misread the burette"
+
+    Example: granaryd lot correct 1 --moisture 14.4
     """
     import time
 
@@ -57,6 +59,8 @@ def withdraw(**typed: Any) -> None:
     """Take an entry back. It stays in the record, but no longer counts.
 
     Example: granaryd lab withdraw 7 --note "the sample was of another lot"
+
+    Example: granaryd lot withdraw 4 --note "it was the south bin"
     """
     from granaryd.cli.lots.entering import enter_typed
     from granaryd.daemon.lots.deeds import Withdraw

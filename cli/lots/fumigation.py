@@ -15,7 +15,10 @@ bin_argument = click.argument("bin", metavar="BIN")
 
 @click.group()
 def fumigation() -> None:
-    """Stop all pumping and fan advice for a bin that is under gas."""
+    """Stop all pumping and fan advice for a bin that is under gas.
+
+    Example: granaryd fumigation start north --days 14
+    """
 
 
 @fumigation.command()

@@ -14,7 +14,10 @@ from granaryd.cli.train.common import output_option
 
 @click.group(commands=[correct, withdraw])
 def lab() -> None:
-    """Enter laboratory results and insect counts, which correct the forecasts."""
+    """Enter laboratory results and insect counts, which correct the forecasts.
+
+    Example: granaryd lab add 2026-A --sampled 2027-04-12 --ffa 21.4
+    """
 
 
 @lab.command()
@@ -78,6 +81,8 @@ def export(task: str, names: tuple[str, ...], out: Path, config_path: Path) -> N
     With no LOT, it takes every lot that has such a result.
 
     Example: granaryd lab export ffa --out ffa.csv
+
+    Example: granaryd lot export insects 2026-A 2026-B --out insects.xlsx
     """
     from granaryd.cli.lots.tables import export_results
 

@@ -15,7 +15,10 @@ lot_argument = click.argument("lot", metavar="LOT")
 
 @click.group("lot", commands=[correct, withdraw, export])
 def lots() -> None:
-    """Record what each bin holds, so that it gets forecasts."""
+    """Record what each bin holds, so that it gets forecasts.
+
+    Example: granaryd lot show 2026-A
+    """
 
 
 def _enter(kind: str, typed: dict[str, Any]) -> None:

@@ -13,7 +13,10 @@ SEQ = click.IntRange(1, 2**63 - 1)
 
 @click.group()
 def sniff() -> None:
-    """Build a training set for the mould model."""
+    """Build a training set for the mould model.
+
+    Example: sudo granaryd sniff record sniffs --label sound --group jar-1
+    """
 
 
 @sniff.command()

@@ -11,4 +11,6 @@ def train() -> None:
     """Train a model on your own labelled data.
 
     `granaryd example` writes a template and simulated data to try it on.
+
+    Example: granaryd train mould sniffs/index.csv --out mould.onnx
     """
