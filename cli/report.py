@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 MONTH = re.compile(r"([0-9]{4})-(0?[1-9]|1[0-2])")
 
 out_option = output_option("--out", metavar="FILE.html", required=True, help="A new file.")
-force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
+force_option = click.option("--force", is_flag=True, help="Replace the HTML file if it exists.")
 
 
 @click.group()

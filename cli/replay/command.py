@@ -5,7 +5,9 @@ from typing import Any
 import click
 
 from granaryd.cli.common import PATH, Between, crop_name, date_order_option, json_option
+from granaryd.cli.report import force_option
 from granaryd.cli.table_options import table_options
+from granaryd.cli.train.common import output_option
 
 
 @click.command()
@@ -65,6 +67,10 @@ from granaryd.cli.table_options import table_options
 )
 @date_order_option
 @table_options
+@output_option(
+    "--report", "report_path", metavar="FILE.html", help="Also write a report with pictures."
+)
+@force_option
 @json_option
 def replay(as_json: bool, **options: Any) -> None:
     """Show the alerts and forecasts that granaryd would have made from a log of readings.

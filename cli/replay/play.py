@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from collections.abc import Iterable
 
 import click
@@ -13,6 +14,7 @@ from granaryd.cli.replay.coverage import Coverage
 from granaryd.cli.replay.history import History
 from granaryd.cli.replay.report import report, what_was_read
 from granaryd.cli.replay.request import Request
+from granaryd.cli.report import check_replaceable, save_report
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.layout import read_log_layout
 from granaryd.daemon.files.log import open_log
@@ -28,6 +30,8 @@ def play(request: Request, as_json: bool) -> None:
 
 
 def _play(request: Request, as_json: bool) -> None:
+    if request.report_path:
+        check_replaceable(request.report_path, request.force)
     layout, foreign = read_log_layout(request.layout_path, request.hints.for_other_files())
     if request.level_m > (deepest_m := max(each.depth_m for each in layout.values())):
         cure = f"It is in metres, and the deepest sensor is at {deepest_m:g}."
@@ -44,7 +48,12 @@ def _play(request: Request, as_json: bool) -> None:
     )
     with progress, opened as log:
         coverage, history = Coverage(request, layout, log), History()
-        updates = map(coverage.take, replay_log(log, layout, request.setting))
+        updates: Iterable[Update] = map(coverage.take, replay_log(log, layout, request.setting))
+        if request.report_path:
+            from granaryd.cli.replay.printable import Printable
+
+            printable = Printable(request, layout, coverage)
+            updates = printable.follow(updates)
         progress.update(task, description="Replaying")
         tracked = progress.track(updates, coverage.sweeps, task_id=task)
         if as_json:
@@ -54,6 +63,8 @@ def _play(request: Request, as_json: bool) -> None:
             history.follow(tracked)
             lines = list(report(request, len(layout), coverage, history))
     click.echo("\n".join(lines), err=as_json)
+    if request.report_path:
+        save_report(printable.html(time.time()), request.report_path, request.force)
 
 
 def _print_messages(updates: Iterable[Update]) -> None:

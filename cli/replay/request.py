@@ -28,6 +28,8 @@ class Request:
     timezone: str | None
     date_order: DateOrder | None
     hints: Hints
+    report_path: Path | None
+    force: bool
 
     @cached_property
     def zone(self) -> tzinfo | None:
