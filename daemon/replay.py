@@ -51,8 +51,8 @@ def replay_log(log: Log, layout: Layout, setting: Setting) -> Iterator[Update]:
     alert_ids = map("{:012x}".format, itertools.count(1))
     ledger = Ledger([Entry(1, first_utc_s, True, SITE_ID, load)])
     monitor = Monitor(config, {}, {}, alert_ids.__next__, ledger)
-    for utc_s, readings in log.sweeps():
-        now = Moment(utc_s - first_utc_s, utc_s, clock_trusted=True)
+    for utc_s, clock_trusted, readings in log.stamped_sweeps():
+        now = Moment(utc_s - first_utc_s, utc_s, clock_trusted)
         switch = readings.get(SWITCH)
         if isinstance(switch, float) and bool(switch) != bool(monitor.ledger.sealed()):
             deed = Seal(bin=BIN, days=UNPLANNED_DAYS) if switch else Release(bin=BIN)

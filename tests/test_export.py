@@ -142,9 +142,11 @@ def test_replay_gives_the_daemons_temperatures_and_alerts(cli, export, paper_sit
     daemon = Timeline(paper_site, step_s=1800, start_s=FALL_BACK_S - 3 * HOUR_S + 0.123)
     for step in range(24):
         warm_c = 36.57 if 4 < step < 10 else 32.06
-        daemon.sweep(**{"=1+1": warm_c, "007": Fault.NO_REPLY if 8 < step < 14 else -3.21})
+        fault = Fault.NO_REPLY if step < 14 else Fault.BUS_DOWN
+        daemon.sweep(**{"=1+1": warm_c, "007": fault if step % 12 > 8 else -3.21})
     sweeps, alerts = replayed(cli, export("readings", f"log.{form}"))
-    assert pick(sweeps, "time", "temps_c") == pick(stored_sweeps(daemon), "time", "temps_c")
+    read = "time", "temps_c", "faults"
+    assert pick(sweeps, *read) == pick(stored_sweeps(daemon), *read)
     gist = "time", "kind", "state", "severity", "sensors"
     assert pick(alerts, *gist) == pick(daemon.alerts, *gist)
     assert {each["kind"] for each in alerts} == {"over_temperature", "sensor_fault"}
@@ -196,7 +198,7 @@ def test_an_unset_clock_is_mended_and_one_put_back_stays_in_order(cli, export, p
     rows = rows_of("log.csv")
     assert rows[1]["time"] == "2024-10-04T01:00:00.000+00:00"
     assert rows[1]["clock_read"] == "1970-01-01 01:00:00+00:00"
-    doubted = [n for n, row in enumerate(rows) if row["clock_trusted"] == "false"]
+    doubted = [n for n, sweep in enumerate(sweeps) if not sweep["clock_trusted"]]
     assert doubted == [*range(6), *range(27, 30)] and "9 sweeps is an estimate" in told
 
 

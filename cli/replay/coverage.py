@@ -26,7 +26,7 @@ class Coverage:
     def __init__(self, request: Request, layout: Layout, log: Log) -> None:
         self._request, self._layout, self._log = request, layout, log
         self._faults: Counter[str] = Counter()  # by column
-        self._too_warm_sweeps = 0
+        self._too_warm_sweeps = self._untrusted_sweeps = 0
         self.hottest: Payload | None = None  # the bin's state at its highest reading
         self.air = log.air
         self.sweeps = log.spool.count
@@ -41,6 +41,7 @@ class Coverage:
         for event in update.events:
             if event.kind == "sweep":
                 self._faults.update(event.payload["faults"].keys())
+                self._untrusted_sweeps += not event.moment.clock_trusted
         if not (state := update.retained.get(f"{BIN}/state")):
             return update
         self._too_warm_sweeps += (state["min_c"] or 0) > FAHRENHEIT_FROM
@@ -84,7 +85,7 @@ class Coverage:
             yield f"Most readings are missing or faulty for {named(poor)}."
         if log.cells.text_codes:
             yield f"Text was taken as a fault code: {', '.join(map(repr, log.cells.text_codes))}."
-        if ignored := log.columns.ignored:
+        if ignored := log.ignored:
             yield (
                 f"Ignored {counted(len(ignored), 'column')} not in the layout: {named(ignored)}. "
                 f"Those of the air and the fan must be named {', '.join(AIR_UNITS)}."
@@ -97,6 +98,9 @@ class Coverage:
             )
             in_all = f", {duration(self._gaps_s)} in all. The longest" if self._gaps > 1 else ""
             yield f"Nothing was logged in {counted(self._gaps, 'gap')}{in_all}: {longest}."
+        if self._untrusted_sweeps:
+            sweeps = counted(self._untrusted_sweeps, "sweep")
+            yield f"The time of {sweeps} may be off, since the clock was unset or put back."
         if log.remarks:
             yield (
                 f"Passed over {counted(log.remarks, 'row')} with no time, "

@@ -15,6 +15,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.export.clock_runs import Run, clock_runs
 from granaryd.daemon.export.scope import Scope, Stay
 from granaryd.daemon.files.layout import PLACE_COLUMNS
+from granaryd.daemon.files.log_notes import AFTER_READINGS, BEFORE_READINGS, PREFIX
 from granaryd.daemon.files.table_writer import Cell, NewTable
 from granaryd.daemon.grain.bulk import Flags, Floats
 from granaryd.daemon.history import sweeps
@@ -75,9 +76,11 @@ class Readings:
         self._columns = sorted(dict.fromkeys(names), key=AIR_UNITS.__contains__)
 
     def log(self) -> NewTable:
-        before, after = ["local_time"], ["lot", "clock_trusted", "clock_read", "faults"]
         taken = {name.casefold() for name in self._columns}
-        before, after = ([f"sweep_{k}" if k in taken else k for k in ks] for ks in (before, after))
+        before, after = (
+            [PREFIX * (key in taken) + key for key in keys]
+            for keys in (BEFORE_READINGS, AFTER_READINGS)
+        )
         headings = ["time", *before, *self._columns, *after]
         return NewTable("readings", headings, self._rows(), self.count)
 

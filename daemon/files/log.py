@@ -15,6 +15,7 @@ from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.log_cells import CellReader
 from granaryd.daemon.files.log_columns import ColumnFinder
 from granaryd.daemon.files.log_headings import ForeignHeadings
+from granaryd.daemon.files.log_notes import NoteColumns
 from granaryd.daemon.files.log_spool import Entry, Spool
 from granaryd.daemon.files.log_times import DATE, DateOrder, parse_time, shown_order
 from granaryd.daemon.files.rows import Row, TableFile, padded
@@ -59,6 +60,8 @@ class Log:
         sheet = self._sheet()
         self._width = len(sheet.headings)
         self.columns = self._finder.columns(sheet)
+        self._notes = NoteColumns([each.text for each in sheet.headings], self.columns.ignored)
+        self.ignored = [each for each in self.columns.ignored if each not in self._notes.own]
         self.absent = [sensor for sensor in layout if sensor not in self.columns.readings]
         self.air = [key for key in AIR_UNITS if key in self.columns.readings]
         self.cells = CellReader(file, self.columns.readings, sheet.form)
@@ -74,12 +77,17 @@ class Log:
 
     def sweeps(self) -> Iterator[tuple[float, dict[str, Reading]]]:
         """Oldest first, each with its time in UTC."""
+        return ((utc_s, readings) for utc_s, _, readings in self.stamped_sweeps())
+
+    def stamped_sweeps(self) -> Iterator[tuple[float, bool, dict[str, Reading]]]:
+        """The same, and whether that time can be trusted."""
         names, absent = list(self.columns.readings), dict.fromkeys(self.absent, Fault.NOT_LOGGED)
-        for utc_s, values in self.spool.rows():
-            cells = values.tolist()
+        for utc_s, values, note in self.spool.rows():
+            cells, faults = values.tolist(), note.faults()
             for index in np.flatnonzero(~np.isfinite(values)).tolist():
-                cells[index] = Fault.FAULT_CODE if abs(cells[index]) > 0 else Fault.NOT_LOGGED
-            yield utc_s, dict(zip(names, cells, strict=True), **absent)
+                why_empty = faults.get(names[index], Fault.NOT_LOGGED)
+                cells[index] = Fault.FAULT_CODE if abs(cells[index]) > 0 else why_empty
+            yield utc_s, note.clock_trusted, dict(zip(names, cells, strict=True), **absent)
 
     def _sheet(self) -> Sheet:
         return find_sheet(self._file, self._finder.lacking, self._finder.cure)
@@ -108,7 +116,7 @@ class Log:
                 continue
             if time_key.rpartition("_")[2] == "utc":
                 time = time.replace(tzinfo=time.tzinfo or UTC)
-            self.spool.add(Entry(line, time, self.cells.values(line, row)))
+            self.spool.add(Entry(line, time, self.cells.values(line, row), self._notes.note(row)))
 
     def _pass_remark(self, line: int, row: list[str], text: str) -> None:
         """Units, a note or a footer are passed over, but readings must have a time."""

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.log_notes import Note
 
 Values = NDArray[np.float64]
 
+COLUMNS = "utc_s REAL PRIMARY KEY, line INTEGER, cells BLOB, trusted INTEGER, faults TEXT"
 STEPS = "SELECT utc_s - lag(utc_s) OVER (ORDER BY utc_s) AS step_s, utc_s FROM rows"
 # A file whose rows turn back more often than this is in no order.
 MOST_TURNS_SHARE = 0.1
@@ -23,6 +25,7 @@ class Entry(NamedTuple):
     line: int
     time: datetime
     values: Values
+    note: Note
 
 
 class Gap(NamedTuple):
@@ -35,7 +38,7 @@ class Spool:
         """`zone` is for naive times, and None is the system's."""
         self._path, self._zone = path, zone
         self._db = sqlite3.connect("")  # a temporary file, gone with the process
-        self._db.execute("CREATE TABLE rows (utc_s REAL PRIMARY KEY, line INTEGER, cells BLOB)")
+        self._db.execute(f"CREATE TABLE rows ({COLUMNS})")
         self._in_repeated_hours: dict[date, list[Entry]] = defaultdict(list)
         self._last_s: float | None = None
         self._steps_on = self._steps_back = 0
@@ -71,9 +74,10 @@ class Spool:
                 last = entry.time
                 self._insert(self._utc_s(entry, fold), entry)
 
-    def rows(self) -> Iterator[tuple[float, Values]]:
-        for utc_s, cells in self._db.execute("SELECT utc_s, cells FROM rows ORDER BY utc_s"):
-            yield utc_s, np.frombuffer(cells)
+    def rows(self) -> Iterator[tuple[float, Values, Note]]:
+        query = "SELECT utc_s, cells, trusted, faults FROM rows ORDER BY utc_s"
+        for utc_s, cells, trusted, faults in self._db.execute(query):
+            yield utc_s, np.frombuffer(cells), Note(bool(trusted), faults)
 
     def span_utc_s(self) -> tuple[float, float]:
         first_s, last_s = self._db.execute("SELECT min(utc_s), max(utc_s) FROM rows").fetchone()
@@ -112,5 +116,5 @@ class Spool:
             self.repeats += 1
         else:
             self.count += 1
-        row = utc_s, entry.line, values.tobytes()
-        self._db.execute("REPLACE INTO rows VALUES (?, ?, ?)", row)
+        row = utc_s, entry.line, values.tobytes(), *entry.note
+        self._db.execute("REPLACE INTO rows VALUES (?, ?, ?, ?, ?)", row)
