@@ -17,6 +17,7 @@ from usage import usage_of
 from granaryd.daemon.estimates import estimate
 from granaryd.daemon.files.model_file import read_model
 from granaryd.daemon.files.sample_factors import factor_table
+from granaryd.daemon.files.table_writer import csv_text
 from granaryd.daemon.grain.phytosterol import published_sterols_mg_per_g
 from granaryd.daemon.quantities import TASKS
 from granaryd.models_onnx.model import Model
@@ -37,7 +38,7 @@ def simulated(task, folder, seed, times=1):
         (folder / "logs").mkdir(exist_ok=True)
         for name, text in lab_tables.ffa_records(seed, 11 * times).items():
             (folder / name).write_text(text)
-        text = factor_table(folder / "samples.csv", None).text
+        text = csv_text(factor_table(folder / "samples.csv", None).table)
     elif task == "phytosterol":
         text = lab_tables.phytosterol_table(seed, published_sterols_mg_per_g, 3 * times)
     else:

@@ -60,13 +60,14 @@ def example(task: str, folder: Path, seed: int) -> None:
 
 def _write_regression(name: str, folder: Path, seed: int) -> None:
     from granaryd.daemon.files.sample_factors import factor_table
+    from granaryd.daemon.files.table_writer import csv_text
     from granaryd.daemon.grain.phytosterol import published_sterols_mg_per_g
     from granaryd.daemon.quantities import TASKS
     from granaryd.sim import lab_tables
 
     if name == "ffa":
         _write(folder, lab_tables.ffa_records(seed))
-        text = factor_table(folder / "samples.csv", None).text
+        text = csv_text(factor_table(folder / "samples.csv", None).table)
     elif name == "phytosterol":
         text = lab_tables.phytosterol_table(seed, published_sterols_mg_per_g)
     else:

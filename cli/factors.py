@@ -6,16 +6,15 @@ from typing import Any
 import click
 
 from granaryd.cli.common import PATH, date_order_option
+from granaryd.cli.export import table_out_option
+from granaryd.cli.progress import working
 from granaryd.cli.table_options import table_options
-from granaryd.cli.train.common import output_option, write_output
 from granaryd.daemon.files.hints import Hints
 
 
 @click.command()
 @click.argument("samples", type=PATH)
-@output_option(
-    "--out", metavar="TABLE.csv", required=True, help="A new file, for `train ffa` or `predict`."
-)
+@table_out_option("A new file, for `train ffa` or `predict`")
 @date_order_option
 @table_options
 def factors(samples: Path, out: Path, date_order: Any, hints: Hints) -> None:
@@ -25,14 +24,16 @@ def factors(samples: Path, out: Path, date_order: Any, hints: Hints) -> None:
 
     Example: granaryd factors ffa/samples.csv --out factors.csv
     """
+    from granaryd.cli.exporting import save_table
+    from granaryd.daemon.export.output import check_free
     from granaryd.daemon.files.sample_factors import factor_table
 
-    if out.exists():  # it may be a log, or a table with results typed in
-        raise click.BadParameter(f"{out} exists. Name a new file.", param_hint="--out")
-    table = factor_table(samples, date_order, hints)
-    write_output(out, table.text.encode("utf-8-sig"))
-    click.echo(f"Wrote {out}. {table.results} of its {table.rows} rows have a result.")
-    if table.unused_columns:
-        click.echo(f"Passed over: {', '.join(table.unused_columns)}.")
-    if not table.results:
+    check_free(out)  # it may be a log, or a table with results typed in
+    with working("Reading the logs"):
+        table, results, unused_columns = factor_table(samples, date_order, hints)
+    save_table(table, out)
+    click.echo(f"Wrote {out}. {results} of its {table.row_count} rows have a result.")
+    if unused_columns:
+        click.echo(f"Passed over: {', '.join(unused_columns)}.")
+    if not results:
         click.echo("To train on it, give the results in a column ffa_mg_koh_per_100g.")

@@ -181,7 +181,7 @@ def test_a_changed_layout_is_told_and_each_part_has_its_own(export, paper_site):
     export("layout", "all.csv")
     export("layout", "old.csv", "--to", "2024-10-05")
     whole, old = ({k["sensor"]: k["x_m"] for k in rows_of(n)} for n in ("all.csv", "old.csv"))
-    assert (whole["B0"], old["B0"], whole.keys() - old.keys()) == ("6.0", "5.0", {"Z"})
+    assert (whole["B0"], old["B0"], whole.keys() - old.keys()) == ("6", "5", {"Z"})
 
 
 def test_an_unset_clock_is_mended_and_one_put_back_stays_in_order(cli, export, paper_site):

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from granaryd.cli.common import PATH, config_option, date_order_option, json_option
+from granaryd.cli.export import table_out_option
 from granaryd.cli.lots.amend import correct, withdraw
 from granaryd.cli.lots.options import MEASURES, by_option, deed_options
 from granaryd.cli.table_options import table_options
-from granaryd.cli.train.common import output_option
 
 
 @click.group(commands=[correct, withdraw])
@@ -73,7 +73,7 @@ def list_results(lot: str | None, config_path: Path, as_json: bool) -> None:
 @lab.command()
 @click.argument("task", type=click.Choice(["ffa", "phytosterol", "insects"]))
 @click.argument("names", metavar="[LOT]...", nargs=-1)
-@output_option("--out", metavar="TABLE.csv", required=True, help="A new file, for `train`.")
+@table_out_option("A new file, for `train`")
 @config_option
 def export(task: str, names: tuple[str, ...], out: Path, config_path: Path) -> None:
     """Write lots' results and storage conditions as the table that `train` reads.

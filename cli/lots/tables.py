@@ -8,11 +8,13 @@ from pathlib import Path
 import click
 
 from granaryd.cli.common import counted
+from granaryd.cli.exporting import save_table
 from granaryd.cli.lots.entering import confirm, hand_in
 from granaryd.cli.lots.listing import named_lot, open_ledger
-from granaryd.cli.train.common import write_output
+from granaryd.cli.progress import working
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.export.output import check_free
 from granaryd.daemon.files.hints import Hints
 from granaryd.daemon.files.log_times import DateOrder
 from granaryd.daemon.files.results_file import read_results
@@ -44,7 +46,8 @@ def import_results(
     as_json: bool,
 ) -> None:
     ledger, zone = open_ledger(config_path)
-    table = read_results(path, zone, date_order, hints)
+    with working("Reading"):
+        table = read_results(path, zone, date_order, hints)
     if len(table.results) > MOST_ROWS:
         raise InputError(path, "", f"over {MOST_ROWS:,} results", "Import it in parts.")
     # A row that was corrected or withdrawn since must not come back.
@@ -57,7 +60,8 @@ def import_results(
         if known[gist] < 0:
             new[line] = result
     if new:
-        receipt = hand_in(config_path, list(new.values()), by, (path, list(new)))
+        with working("Entering"):
+            receipt = hand_in(config_path, list(new.values()), by, (path, list(new)))
         if not as_json and len(new) > MOST_ROWS_SHOWN:
             receipt.entries = []
         confirm(receipt, zone, as_json)
@@ -79,8 +83,7 @@ def import_results(
 
 
 def export_results(task: str, names: tuple[str, ...], out: Path, config_path: Path) -> None:
-    if out.exists():
-        raise click.BadParameter(f"{out} exists. Name a new file.", param_hint="--out")
+    check_free(out)
     config, target = load_config(config_path, allow_unmapped=True), TASKS[task].target
     archive = read_archive(config.state_dir)
     ledger = Ledger(archive.entries() if archive else ())
@@ -93,15 +96,17 @@ def export_results(task: str, names: tuple[str, ...], out: Path, config_path: Pa
         problem = f"a model is of one crop, and these lots are {', '.join(crops)}"
         raise click.UsageError(f"{problem.capitalize()}. Name the lots of one crop.")
     diaries = Diaries({name: config.places_m(name) for name in config.bins}, archive)
-    export = training_table(task, lots, ledger, config, diaries)
+    with working("Following the lots"):
+        export = training_table(task, lots, ledger, config, diaries)
     numbers = ", ".join(map(str, export.unread))
     why = "no finished day of readings is stored for that grain, or it had a gap of over 31 days"
-    if not export.rows:
+    if not export.table.row_count:
         raise InputError(
             out, "", f"not written, since {why}", "Try again once it has been watched."
         )
-    write_output(out, export.text.encode("utf-8-sig"))
-    click.echo(f"Wrote {out}: {counted(export.rows, 'row')} of {counted(len(lots), 'lot')}.")
+    save_table(export.table, out)
+    rows = counted(export.table.row_count, "row")
+    click.echo(f"Wrote {out}: {rows} of {counted(len(lots), 'lot')}.")
     if export.unread:
         click.echo(f"Entries {numbers} are left out, since {why}.")
     for column in export.incomplete_columns:

@@ -12,7 +12,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import give_to_owner
 
 
-def check_free(path: Path, cure: str = "Name a new one.") -> None:
+def check_free(path: Path, cure: str = "Name a new file.") -> None:
     if os.path.lexists(path):
         raise InputError(path, "", "exists", cure)
 

@@ -1,7 +1,5 @@
 """Storage factors for a table of dated samples, from the temperature logs that it names."""
 
-import csv
-import io
 from collections import defaultdict
 from datetime import UTC, date, datetime, timedelta
 from functools import cache
@@ -16,7 +14,8 @@ from granaryd.daemon.files.lab_table import date_columns, is_simulated, lab_key,
 from granaryd.daemon.files.layout import read_log_layout
 from granaryd.daemon.files.log import open_log
 from granaryd.daemon.files.log_times import DateOrder
-from granaryd.daemon.files.table import Table, as_text, named_path, read_table
+from granaryd.daemon.files.table import Table, named_path, read_table
+from granaryd.daemon.files.table_writer import Cell, NewTable, rounded
 from granaryd.daemon.grain.storage_factors import Floats, Intake, StorageFactors, storage_factors
 from granaryd.daemon.quantities import TASKS
 from granaryd.daemon.screening.codes import Codes
@@ -34,8 +33,7 @@ LONGEST_GAP_AT_SAMPLING_DAYS = 10
 
 
 class FactorTable(NamedTuple):
-    text: str  # the CSV that `train ffa` and `predict` read
-    rows: int
+    table: NewTable  # what `train ffa` and `predict` read
     results: int
     unused_columns: list[str]
 
@@ -88,17 +86,17 @@ def factor_table(path: Path, order: DateOrder | None, hints: Hints = NO_HINTS) -
         log, layout = (named_path(path.parent, name) for name in names)
         return DailyLog(log, layout, order, hints.for_other_files())
 
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(["lot", "sampled", "depth_m", *StorageFactors._fields, task.target, "basis"])
+    header = ["lot", "sampled", "depth_m", *StorageFactors._fields, task.target, "basis"]
+    rows: list[list[Cell]] = []
     for row, (depth_m, *place, first_pct, moisture_pct, first_ffa) in enumerate(numbers):
         log = read_log(logs[row], layouts[row])
         series_c = _series_c(table, row, log, loaded[row], sampled[row], depth_m)
         intake = Intake(place[0], place[1], loaded[row], first_pct, first_ffa)
         factors = storage_factors(intake, sampled[row], moisture_pct, *series_c)
-        cells = ("" if np.isnan(each) else f"{each:.7g}" for each in (*factors, results[row]))
-        writer.writerow([as_text(lots[row]), sampled[row], depth_m, *cells, basis])
+        rows.append([lots[row], sampled[row], depth_m, *rounded([*factors, results[row]]), basis])
     unused = [key for key in table.columns if key not in (*COLUMNS, task.target, "basis")]
-    return FactorTable(text.getvalue(), len(results), int(np.isfinite(results).sum()), unused)
+    made = NewTable("factors", header, rows, len(rows))
+    return FactorTable(made, int(np.isfinite(results).sum()), unused)
 
 
 def _series_c(

@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 import re
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime
@@ -47,6 +48,16 @@ def write_table(table: NewTable, form: TableForm, file: BinaryIO) -> None:
             _write_csv(table, packed)
 
 
+def csv_text(table: NewTable) -> str:
+    write_table(table, "csv", content := io.BytesIO())
+    return content.getvalue().decode("utf-8-sig")
+
+
+def rounded(numbers: Iterable[float]) -> list[float]:
+    """Without the figures that arithmetic adds."""
+    return [float(f"{each:.7g}") for each in numbers]
+
+
 def _csv_line(cells: Iterable[Cell]) -> bytes:
     return b",".join(map(_field, cells)) + b"\n"
 
@@ -66,4 +77,4 @@ def _field(cell: Cell) -> bytes:
         return cell.isoformat(" ", "seconds").encode()
     if isinstance(cell, bool):
         return b"true" if cell else b"false"
-    return b"" if cell is None or cell != cell else str(cell).encode()
+    return b"" if cell is None or cell != cell else str(cell).removesuffix(".0").encode()

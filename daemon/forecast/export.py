@@ -1,28 +1,25 @@
 """Lots' results beside the conditions that led to them: the table that `train` reads."""
 
-import csv
-import io
 import math
 from collections.abc import Iterable
+from datetime import datetime
 from typing import NamedTuple
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.files.sample_factors import LONGEST_GAP_DAYS
-from granaryd.daemon.files.table import as_text
+from granaryd.daemon.files.table_writer import Cell, NewTable, rounded
 from granaryd.daemon.forecast.course import Course, course_of
 from granaryd.daemon.forecast.diary import Diaries
 from granaryd.daemon.forecast.site_inputs import Whereabouts, past_track, site_inputs
 from granaryd.daemon.lots.deeds import Load, Result
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot
-from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.quantities import TASKS
 from granaryd.daemon.stopwatch import DAY_S
 
 
 class Export(NamedTuple):
-    text: str
-    rows: int
+    table: NewTable
     unread: list[int]  # the entries that are left out, for want of readings
     incomplete_columns: list[str]
 
@@ -32,7 +29,8 @@ def training_table(
 ) -> Export:
     task, where = TASKS[task_name], Whereabouts.of(config)
     basis = "simulated" if config.top.allow_simulated_models else "site"
-    rows, unread, incomplete = [], [], set[str]()
+    rows: list[list[Cell]] = []
+    unread, incomplete = [], set[str]()
     for lot in lots:
         course = course_of(lot, ledger, config.crops, diaries)
         for number, deed in lot.steps:
@@ -48,12 +46,11 @@ def training_table(
             inputs = site_inputs(task_name, then, past_track(then, layer), where)
             incomplete |= {key for key, value in inputs.items() if math.isnan(value)}
             numbers = (*(inputs[key] for key in task.inputs), getattr(deed, task.target))
-            cells = ("" if math.isnan(each) else f"{each:.7g}" for each in numbers)
-            sampled = local_date(deed.at_s, config.zone)
-            rows.append([as_text(lot.name), sampled, depth_m, *cells, basis])
+            sampled = datetime.fromtimestamp(deed.at_s, config.zone).date()
+            rows.append([lot.name, sampled, depth_m, *rounded(numbers), basis])
     header = ["lot", "sampled", "depth_m", *task.inputs, task.target, "basis"]
-    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([header, *rows])
-    return Export(text.getvalue(), len(rows), unread, [k for k in task.inputs if k in incomplete])
+    table = NewTable(task_name, header, rows, len(rows))
+    return Export(table, unread, [k for k in task.inputs if k in incomplete])
 
 
 def _was_read(course: Course) -> bool:
