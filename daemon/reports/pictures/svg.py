@@ -31,9 +31,9 @@ def path(steps: Iterable[str], css: str, **attributes: str) -> Markup:
 
 
 def line(xs: Sequence[float], ys: Sequence[float]) -> str:
-    """Steps of a path. A lone point is a line of no length, whose round ends make a dot."""
+    """Steps of a path. A lone point gets some length, or a printer would leave it out."""
     points = [f"{_written(x)} {_written(y)}" for x, y in zip(xs, ys, strict=True)]
-    return f"M{' '.join(points * 2 if len(points) == 1 else points)}"
+    return f"M{' '.join(points)}" + "h.8" * (len(set(points)) == 1)
 
 
 def box(left: float, top: float, width: float, height: float) -> str:
