@@ -11,6 +11,7 @@ import click
 
 from granaryd.cli.common import DEFAULT_CONFIG, rooted
 from granaryd.cli.progress import progress, working
+from granaryd.cli.report import check_replaceable
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.export.alerts import alert_table
 from granaryd.daemon.export.output import check_free, new_file, new_folder
@@ -46,8 +47,7 @@ class Job:
             (config.path.parent / k.layout).resolve() for k in config.bins.values()
         ):
             check_free(out, "It is a layout that the daemon needs, so name another file.")
-        if not force:
-            check_free(out, "Name a new file, or add --force to replace it.")
+        check_replaceable(out, force)
         history, when_s = StoredHistory(config.state_dir), span_s(first, last, config.zone)
         self._scope = Scope(config, history, bin_name, lot_name, *when_s)
         self._out, self._force = out, force

@@ -1,5 +1,6 @@
 """`granaryd mill`"""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,13 +16,13 @@ from granaryd.cli.common import (
     print_table,
     warn_if_guessing,
 )
+from granaryd.cli.progress import progress, working
 from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import (
     Function,
     method_option,
     need_train_extra,
     output_option,
-    progress,
     report_option,
     report_path_for,
     seed_option,
@@ -89,18 +90,20 @@ def plan(
     """
     need_train_extra()
 
-    from granaryd.training.milling.plan import Choices, make_plan
-    from granaryd.training.milling.summary import as_object
-    from granaryd.training.milling.trial import read_trial
+    with working("Starting"):  # the libraries take seconds to load
+        from granaryd.training.milling.plan import Choices, make_plan
+        from granaryd.training.milling.summary import as_object
+        from granaryd.training.milling.trial import read_trial
 
     result = make_plan(read_trial(table, ignore, hints), Choices(**choices), progress)
     if out:
         write_output(out, result.model())
         report_path = report_path_for(out, report_path)
     if report_path:
-        from granaryd.training.milling.report import plan_report
+        with working("Drawing the report"):
+            from granaryd.training.milling.report import plan_report
 
-        write_output(report_path, plan_report(result))
+            write_output(report_path, plan_report(result))
     for note in result.notes:
         click.echo(note, err=True)
     if as_json:
@@ -172,7 +175,7 @@ def grade_files(
     last = target_stage(card, target)
     if card.basis == "simulated":
         click.echo("This model knows only simulated rice.", err=True)
-    for path in paths:
+    for path in progress(paths, "Grading", hidden=sys.stdout.isatty()):
         grades = list(grade_file(model, card, path, last, hints))
         if as_json:
             origin = {"basis": card.basis, "model": model.name}

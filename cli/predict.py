@@ -1,6 +1,7 @@
 """`granaryd predict`"""
 
 import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ from granaryd.cli.common import (
     supply_option,
     warn_if_guessing,
 )
+from granaryd.cli.progress import progress
 from granaryd.cli.table_options import table_options
 from granaryd.daemon.files.hints import Hints
 
@@ -55,11 +57,12 @@ def predict(
 
     model, circuit = read_model(model_path), circuit_of(supply_v, load_kohm)
     warn_if_guessing(model.card)
+    tracked = progress(paths, "Predicting", hidden=sys.stdout.isatty())
     if isinstance(model.card, MouldCard):
-        for path in paths:
+        for path in tracked:
             _judge_sniff(Classifier(model, model.card), path, circuit, hints, as_json)
     elif isinstance(model.card, RegressionCard):
-        for path in paths:
+        for path in tracked:
             _estimate_rows(model, model.card, path, hints, as_json)
     else:
         grade_files(model, paths, hints, as_json)

@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import click
 
 from granaryd.cli.common import json_option, print_json, rooted
+from granaryd.cli.progress import working
 
 if TYPE_CHECKING:
     from granaryd.daemon.commissioning.found import FoundBus, FoundDevice
@@ -84,7 +85,8 @@ def run_scan(
 
     parsed = [_place(each) for each in places]
     click.echo("Scanning. A silent serial port takes half a minute ...\n", err=True)
-    return scan(None if only_places else rooted("/"), parsed, Reach(addresses, bauds))
+    with working("Scanning"):
+        return scan(None if only_places else rooted("/"), parsed, Reach(addresses, bauds))
 
 
 def describe(bus: "FoundBus", list_chips: bool) -> Iterator[str]:

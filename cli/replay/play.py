@@ -1,5 +1,6 @@
 """Reads the files, runs the replay and shows what comes of it."""
 
+import contextlib
 import os
 import sys
 import time
@@ -7,9 +8,8 @@ from collections.abc import Iterable
 
 import click
 import msgspec
-from rich.console import Console
-from rich.progress import Progress
 
+from granaryd.cli.progress import progress, working
 from granaryd.cli.replay.coverage import Coverage
 from granaryd.cli.replay.history import History
 from granaryd.cli.replay.report import report, what_was_read
@@ -36,17 +36,12 @@ def _play(request: Request, as_json: bool) -> None:
     if request.level_m > (deepest_m := max(each.depth_m for each in layout.values())):
         cure = f"It is in metres, and the deepest sensor is at {deepest_m:g}."
         raise InputError("--level", "", "no sensor would lie in grain", cure)
-    progress = Progress(
-        console=Console(stderr=True),
-        transient=True,
-        redirect_stdout=False,
-        disable=not sys.stderr.isatty() or (as_json and sys.stdout.isatty()),
-    )
-    task = progress.add_task("Reading", total=None)
     opened = open_log(
         request.log_path, layout, request.zone, request.date_order, request.hints, foreign
     )
-    with progress, opened as log:
+    with contextlib.ExitStack() as stack:
+        with working("Reading"):
+            log = stack.enter_context(opened)
         coverage, history = Coverage(request, layout, log), History()
         updates: Iterable[Update] = map(coverage.take, replay_log(log, layout, request.setting))
         if request.report_path:
@@ -54,8 +49,8 @@ def _play(request: Request, as_json: bool) -> None:
 
             printable = Printable(request, layout, coverage)
             updates = printable.follow(updates)
-        progress.update(task, description="Replaying")
-        tracked = progress.track(updates, coverage.sweeps, task_id=task)
+        is_printing = as_json and sys.stdout.isatty()
+        tracked = progress(updates, "Replaying", coverage.sweeps, hidden=is_printing)
         if as_json:
             _print_messages(tracked)
             lines = [*what_was_read(request, len(layout), coverage), *coverage.blind_spots()]
@@ -64,7 +59,9 @@ def _play(request: Request, as_json: bool) -> None:
             lines = list(report(request, len(layout), coverage, history))
     click.echo("\n".join(lines), err=as_json)
     if request.report_path:
-        save_report(printable.html(time.time()), request.report_path, request.force)
+        with working("Drawing the report"):
+            html = printable.html(time.time())
+        save_report(html, request.report_path, request.force)
 
 
 def _print_messages(updates: Iterable[Update]) -> None:

@@ -1,6 +1,5 @@
 """`granaryd sniff label`"""
 
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import click
 
 from granaryd.cli.common import counted
+from granaryd.cli.progress import progress
 from granaryd.cli.sniff.listing import UNTRUSTED, Choice
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import Entry, Folder, Method
@@ -19,14 +19,8 @@ MOST_BAD_NAMED = 10
 def label_stored(choice: Choice, path: Path, label: str, group: str) -> None:
     method, bins, last_seq = _survey(choice)
     folder = Folder(path, method)
-    with click.progressbar(
-        _entries(choice, last_seq),
-        bins.total(),
-        "Exporting",
-        file=sys.stderr,
-        hidden=not sys.stderr.isatty(),
-    ) as entries:
-        tally = folder.add(entries, label, group)
+    entries = progress(_entries(choice, last_seq), "Writing sniffs", bins.total())
+    tally = folder.add(entries, label, group)
     chosen = ", ".join(f"{counted(count, 'good sniff')} of {name}" for name, count in bins.items())
     click.echo(f"Chose {chosen}.")
     if tally.added:

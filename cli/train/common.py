@@ -1,7 +1,6 @@
 """Options and habits of every command that trains."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +13,6 @@ from granaryd.daemon.errors import InputError
 if TYPE_CHECKING:
     from granaryd.models_onnx.card import Card
 
-Step = TypeVar("Step")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -64,11 +62,6 @@ def need_train_extra() -> None:
             "Training needs the train extra. In a checkout: scripts/setup train. "
             "For the service: sudo systemd/install --train"
         )
-
-
-def progress(steps: Sequence[Step], label: str) -> Iterator[Step]:
-    with click.progressbar(steps, label=label, file=sys.stderr) as bar:
-        yield from bar
 
 
 def report_path_for(out: Path, named: Path | None) -> Path:

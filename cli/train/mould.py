@@ -13,13 +13,13 @@ from granaryd.cli.common import (
     print_table,
     supply_option,
 )
+from granaryd.cli.progress import progress, working
 from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import (
     announce,
     method_option,
     need_train_extra,
     out_option,
-    progress,
     report_option,
     report_path_for,
     seed_option,
@@ -67,10 +67,11 @@ def mould(
     """
     need_train_extra()
 
-    from granaryd.daemon.mould import UNFAMILIAR
-    from granaryd.training.mould.report import mould_report
-    from granaryd.training.mould.sniff_set import read_sniff_set
-    from granaryd.training.mould.trainer import train_mould
+    with working("Starting"):  # the libraries take seconds to load
+        from granaryd.daemon.mould import UNFAMILIAR
+        from granaryd.training.mould.report import mould_report
+        from granaryd.training.mould.sniff_set import read_sniff_set
+        from granaryd.training.mould.trainer import train_mould
 
     sniffs = read_sniff_set(index, circuit_of(supply_v, load_kohm), progress, hints)
     for remark in sniffs.remarks:
@@ -79,8 +80,10 @@ def mould(
         click.echo(f"Left out {path}: {why}", err=True)
     alarming = [label.strip() for label in spoiled.split(",")]
     trained = train_mould(sniffs, alarming, progress, method, seed, crop)
-    write_output(out, trained.content())
-    write_output(report_path := report_path_for(out, report_path), mould_report(trained, sniffs))
+    report_path = report_path_for(out, report_path)
+    with working("Writing the model and its report"):
+        write_output(out, trained.content())
+        write_output(report_path, mould_report(trained, sniffs))
     if not as_json:
         labels = trained.card.labels
         rows = zip(labels, trained.scored.confusion, strict=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from granaryd.cli.common import PATH, crop_name, json_option
+from granaryd.cli.progress import progress, working
 from granaryd.cli.table_options import table_options
 from granaryd.cli.train import common
 from granaryd.daemon.files.hints import Hints
@@ -76,16 +77,18 @@ def regression_command(task: str) -> click.Command:
         as_json: bool,
     ) -> None:
         common.need_train_extra()
-        from granaryd.training.regression.lab_set import read_lab_set
-        from granaryd.training.regression.report import method_figures, write_report
-        from granaryd.training.regression.trainer import METHODS, Request, train_regression
+        with working("Starting"):  # the libraries take seconds to load
+            from granaryd.training.regression.lab_set import read_lab_set
+            from granaryd.training.regression.report import method_figures, write_report
+            from granaryd.training.regression.trainer import METHODS, Request, train_regression
 
         lab = read_lab_set(table, _columns(task, inputs, target, group, ungrouped), hints)
         request = Request(task, crop, method, seed)
-        trained = train_regression(lab, request, METHODS[task], common.progress)
+        trained = train_regression(lab, request, METHODS[task], progress)
         report_path = common.report_path_for(out, report_path)
-        common.write_output(out, trained.content())
-        common.write_output(report_path, write_report(lab, trained))
+        with working("Writing the model and its report"):
+            common.write_output(out, trained.content())
+            common.write_output(report_path, write_report(lab, trained))
         figures = method_figures(lab, trained)
         if not as_json:  # the report has the rest, and explains them
             figures = [{key: each[key] for key in MAIN_FIGURES} for each in figures]
