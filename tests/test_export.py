@@ -235,6 +235,9 @@ def test_a_lots_readings_are_those_of_its_stay(export, paper_site):
     daemon.enter(Move(lot="=一", bin="south"))
     daemon.hold(1)
     daemon.hold(3, bin_name="south")
+    daemon.enter(Result(lot="=一", sugar_pct=1), Result(lot="=一", sugar_pct=2, at_s=MIDNIGHT_S))
+    export("lab", "results.csv", "--bin", "north")
+    assert pick(rows_of("results.csv"), "sampled", "sugar_pct") == [["2024-10-04", "2"]]
     assert "lay in north, south" in export("readings", "log.csv", "--lot", "=一", status=2)
     told = export("readings", "log.csv", "--lot", "=一", "--bin", "north")
     assert "--crop wheat --moisture 13.0" in told

@@ -40,7 +40,7 @@ class Scope:
             self.lot = None if lot_name is None else self.ledger.lot(lot_name)
         except LedgerError as error:
             raise InputError("--lot", "", error.problem, error.cure) from None
-        whole = _stays(self.lot) if self.lot else [Stay(k, -math.inf, math.inf) for k in bins]
+        whole = stays_of(self.lot) if self.lot else [Stay(k, -math.inf, math.inf) for k in bins]
         cut = (Stay(k.bin, max(k.from_s, from_s), min(k.before_s, before_s)) for k in whole)
         self.stays = [k for k in cut if k.from_s < k.before_s and bin_name in (None, k.bin)]
 
@@ -57,7 +57,7 @@ class Scope:
         return InputError(self.history.path, "", f"holds no {noun}{of}{when}", cure)
 
 
-def _stays(lot: Lot) -> list[Stay]:
+def stays_of(lot: Lot) -> list[Stay]:
     moves = [deed for _, deed in lot.steps if isinstance(deed, Load | Move | Close)]
     ends_s = [deed.at_s for deed in moves[1:]] + [math.inf]
     return [
