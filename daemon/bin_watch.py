@@ -22,7 +22,7 @@ from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.site_rules import maybe_sealed_bins
 from granaryd.daemon.mould import UNFAMILIAR, Verdict
-from granaryd.daemon.records import Event, Moment, Payload, Update, fresh
+from granaryd.daemon.records import Event, Moment, Payload, Update, fresh, stale_after_s
 from granaryd.daemon.sniffing import Assessment
 from granaryd.daemon.sweep import BinSweep
 from granaryd.daemon.tenancy import Tenancy, default_lot, turn_over
@@ -61,6 +61,7 @@ class BinWatch:
         self._has_roof_probe = all(key in air for key in condensation_watch.NEEDS)
         self.last_sweep: BinSweep | None = None
         self.last_sniff: Assessment | None = None
+        self.sniffed_s = 0.0  # monotonic
         self._ledger, self._is_date_unsure = ledger, False
         self._take_up_lot()
         self._start_watchers()
@@ -147,6 +148,7 @@ class BinWatch:
 
     def sniff(self, assessment: Assessment, now: Moment, update: Update) -> None:
         name, verdict, self.last_sniff = self._name, assessment.verdict, assessment
+        self.sniffed_s = now.monotonic_s
         self._tell_verdict(verdict, now, update)
         if verdict.value is not None:
             rule = partial(grain_rules.unfamiliar_odour, name, verdict)
@@ -166,7 +168,7 @@ class BinWatch:
         is_unsure = (
             None in sweep.values.values()
             or (summary["max_c"] is not None and summary["max_c"] > section.limit_c)
-            or bool(section.nose and (sniff is None or sniff.problems))
+            or bool(section.nose and (sniff is None or sniff.problems or self._is_unsniffed(sweep)))
             or mould == UNFAMILIAR
             or not (holding.layout or mould)  # nothing has looked at the grain
         )
@@ -189,6 +191,11 @@ class BinWatch:
             # Last, since a wired switch's reading has the same key.
             | {"fumigation": fumigation and fumigation_rules.facts(fumigation)}
         )
+
+    def _is_unsniffed(self, sweep: BinSweep) -> bool:
+        """As when it shares a valve with a bin under fumigation."""
+        overdue_s = stale_after_s(self._config.sniff_period_s(self._name))
+        return sweep.moment.monotonic_s - self.sniffed_s > overdue_s
 
     def _take_up_lot(self) -> None:
         name, since_s = self._name, self._tenancy.watched_since_s

@@ -28,6 +28,10 @@ class Status(msgspec.Struct, tag=True):
     pass
 
 
+class Retained(msgspec.Struct, tag=True):
+    """The latest payload of each retained topic."""
+
+
 class Reload(msgspec.Struct, tag=True):
     pass
 
@@ -61,6 +65,7 @@ class Forecast(msgspec.Struct, tag=True):
 
 Command = (
     Status
+    | Retained
     | Enter
     | Forecast
     | Reload

@@ -92,6 +92,7 @@ class Monitor:
             before, now = earlier._config.bins[name], self._config.bins[name]
             if (now.nose, now.sample) == (before.nose, before.sample):
                 self._bins[name].last_sniff = earlier._bins[name].last_sniff
+                self._bins[name].sniffed_s = earlier._bins[name].sniffed_s
         for nose in self._assessors.keys() & earlier._assessors:
             self._assessors[nose].inherit(earlier._assessors[nose])
 

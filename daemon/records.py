@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,7 @@ from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.nose.sniff import Sniff
 
 Payload = dict[str, Any]
+Period = TypeVar("Period", float, NDArray[np.float64])
 
 # A message is stale once two more were due, and slow wires have had their time.
 STALE_AFTER_PERIODS = 2
@@ -39,7 +40,15 @@ def iso_time(utc_s: float) -> str:
     return text.replace("+00:00", "Z")
 
 
-def stale_after_s(period_s: float) -> float:
+def time_of(iso_time: str) -> float:
+    return datetime.fromisoformat(iso_time).timestamp()
+
+
+def lifetime_s(payload: Payload) -> float:
+    return time_of(payload["stale_after"]) - time_of(payload["time"])
+
+
+def stale_after_s(period_s: Period) -> Period:
     return STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S
 
 

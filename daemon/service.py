@@ -238,6 +238,8 @@ class Service:
         match command:
             case control.Status():
                 answer.set_result(self._status())
+            case control.Retained():
+                answer.set_result(self._publisher.retained())
             case control.Enter():
                 answer.set_result(self._enter(command, now))
             case control.Forecast():

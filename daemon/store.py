@@ -15,6 +15,7 @@ from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.forecast.diary import pick
 from granaryd.daemon.history import digests
+from granaryd.daemon.history.settings import note_setting
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.nose.sniff import Curve
 from granaryd.daemon.records import Day, Event, Payload, Update
@@ -56,7 +57,7 @@ class Store:
                 layouts = {name: self._layout_version(config, name) for name in config.bins}
         except sqlite3.Error as error:
             raise self._unusable(error) from error
-        self._layouts = layouts
+        self._layouts, self._bins = layouts, config.bins
 
     def commit(self, update: Update) -> bool:
         """False if the disk refuses. The events are then not kept; the rest is tried again."""
@@ -155,6 +156,7 @@ class Store:
                 row = [seq, version, packed, faults]
                 self._db.execute("INSERT INTO sweeps VALUES (?, ?, ?, ?)", row)
                 digests.note_sweep(self._query, self.archive.layout, event.bin, utc_s)
+                note_setting(self._query, event.bin, self._bins[event.bin], utc_s)
             case "sniff":
                 sniff = event.sniff
                 curves = [_pack(sniff.baseline), _pack(sniff.sample)] if sniff else [None, None]

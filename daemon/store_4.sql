@@ -1,4 +1,12 @@
--- What format 4 adds. All of it follows from the events and sweeps.
+-- What format 4 adds.
+
+-- A row for a bin's first sweep, and for each under other settings than the one before.
+CREATE TABLE settings (
+    bin TEXT NOT NULL,
+    since_s REAL NOT NULL,
+    sweep_every_s REAL NOT NULL,
+    limit_c REAL NOT NULL
+);
 
 CREATE INDEX events_by_time ON events (bin, kind, utc_s);
 

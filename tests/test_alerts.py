@@ -20,6 +20,7 @@ def line(paper_site, toy):
     for name in ("north", "south"):
         paper_site.bin(name, "cables", dict.fromkeys("ABCD"), sweep_every_s=600)
     paper_site.nose("main", toy.channels, {"north": None, "south": None})
+    paper_site.sections["bin.north"]["sniff_every_s"] = 3600
     return Timeline(paper_site, toy)
 
 
@@ -36,6 +37,7 @@ def test_the_whole_life_of_an_alert(line, toy):
     assert line.series(30.0, 30.0, 30.0) == ["", "", "over_temperature cleared"]
     assert len({each["id"] for each in line.alerts}) == 1
     assert line.retained("north/active") == []
+    line.sniff(toy.sound)
     assert line.retained("north/state")[0]["status"] == "ok"
 
 
@@ -126,6 +128,9 @@ def test_a_bin_is_unsure_until_its_nose_has_sniffed(line, toy):
     assert line.retained("north/state")[0]["status"] == "unsure"
     line.sniff(toy.sound)
     assert line.retained("north/state")[0]["status"] == "ok"
+    for _ in range(13):  # and again once its sniffs have stopped
+        line.sweep()
+    assert line.retained("north/state")[0]["status"] == "unsure"
 
 
 def test_a_lasting_shift_of_the_baseline_costs_one_sniff(line, toy):

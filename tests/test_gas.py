@@ -101,7 +101,8 @@ def test_a_store_of_format_1_opens_with_its_alerts(paper_site):
         INSERT INTO old SELECT key, CAST(json_remove(
             CAST(saved AS TEXT), '$.alert.agreeing', '$.alert.agreed_severity'
         ) AS BLOB) FROM memory WHERE key NOT LIKE ':%';
-        DROP TABLE ledger; DROP TABLE days; DROP TABLE digests; DROP INDEX events_by_time;
+        DROP TABLE ledger; DROP TABLE days;
+        DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;
         DROP TABLE memory; ALTER TABLE old RENAME TO memory; PRAGMA user_version = 1;
     """)
     before = line.store.stream, line.store.outbox(0, 99), line.monitor.open_alerts()

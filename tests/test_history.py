@@ -65,7 +65,8 @@ def test_a_store_of_format_3_is_read_as_it_is_and_opens_whole(paper_site):
     store.hold(5, lambda day: 38 + day)
     before = store.store.stream, store.store.outbox(0, 99), store.monitor.open_alerts()
     sqlite3.connect(store.config.state_dir / "store.sqlite").executescript(
-        "DROP TABLE digests; DROP INDEX events_by_time; PRAGMA user_version = 3;"
+        "DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;"
+        "PRAGMA user_version = 3;"
     )
     span_s = MIDNIGHT_S, store.now_s
     old = StoredHistory(store.config.state_dir).days("north", SENSORS, *span_s)
@@ -90,7 +91,12 @@ def test_curves_leave_out_what_lies_in_air_and_show_gaps_and_fan_runs(paper_site
     found = curves(series, Bulk(store.config.places_m("north")), Cover(history.ledger(), "north"))
     np.testing.assert_equal(found.hottest_c, [20, 15, np.nan])
     np.testing.assert_equal(found.mean_c, [15, 12.5, np.nan])
-    days = [np.subtract(each, MIDNIGHT_S) / DAY_S for each in gaps(series, span_s, 6 * HOUR_S)]
+    paper_site.sections["bin.north"]["sweep_every_s"] = 600
+    store.reload()
+    store.wait(1)
+    store.read(fan=0.0)
+    settings = history.settings(store.config, "north")
+    days = [np.subtract(each, MIDNIGHT_S) / DAY_S for each in gaps(series, span_s, settings)]
     np.testing.assert_equal(days, [(1.75, 5)])
     assert fan_runs(series, 6 * HOUR_S) == [(MIDNIGHT_S + DAY_S, MIDNIGHT_S + 2 * DAY_S)]
 

@@ -155,7 +155,7 @@ def test_a_store_of_format_2_opens_whole(paper_site):
     store.hold(3, 42)
     before = store.store.stream, store.store.outbox(0, 99), store.monitor.open_alerts()
     sqlite3.connect(store.config.state_dir / "store.sqlite").executescript(
-        "DROP TABLE digests; DROP INDEX events_by_time;"
+        "DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;"
         "DROP TABLE ledger; DROP TABLE days; PRAGMA user_version = 2;"
         "DELETE FROM memory WHERE key IN (':north/today', ':north/tenancy');"
     )

@@ -171,12 +171,17 @@ def test_a_new_site_behind_a_password_from_its_first_lot_to_its_breakdown(site, 
     assert_every_view_is_drawn_whole(page)
 
     lot = {"lot": LOT, "crop": "paddy", "harvested_s": "2020-10-01", "level_m": "1.5"}
+    lot["at_s"] = "2020-10-02T00:00"
     dialog = send(page, "Load a lot", "Save", **lot, moisture_pct="0.13", by="李")
     expect(dialog.get_by_role("alert")).to_contain_text("of 0.13 is impossible")
     dialog.get_by_label("Moisture").fill("13")
+    dialog.get_by_label("Mass").fill("1,200")
+    dialog.get_by_role("button", name="Save").click()
+    expect(dialog.get_by_role("alert")).to_contain_text("Write 1200, or 1,2000")
+    dialog.get_by_label("Mass").fill("1200")
     dialog.get_by_role("button", name="Save").click()
     confirm(dialog, "5 of the 10 sensors of north lie in grain")
-    confirm(send(page, "Laboratory result", "Save", ffa_mg_koh_per_100g="12.4"), "fatty acids 12.4")
+    confirm(send(page, "Laboratory result", "Save", ffa_mg_koh_per_100g="12,4"), "fatty acids 12.4")
     expect(page.get_by_role("row", name="2. Result")).to_be_visible()
     confirm(send(page, "Correct", "Save", ffa_mg_koh_per_100g="21.4"), "fatty acids 21.4")
     eventually(lambda: 1 in nose.pumps_on())
@@ -186,7 +191,14 @@ def test_a_new_site_behind_a_password_from_its_first_lot_to_its_breakdown(site, 
     ledger = read_ledger(site.folder / "state")
     assert [each.by for each in ledger.entries] == ["李 on the page"] * 5
     assert ledger.lot(LOT).load.harvested_s == 1601524800  # noon in Shanghai
+    assert ledger.lot(LOT).load.at_s == 1601568000
     assert (ledger.deeds[2].ffa_mg_koh_per_100g, ledger.sealed()) == (21.4, {})
+
+    show(page, "bin/south/lot")
+    confirm(
+        send(page, "Load from another lot", "Save", lot="B", level_m="0"), "paddy, from lot =1+1"
+    )
+    confirm(send(page, "Withdraw", "Withdraw"), "withdraw")
 
     def look_again():
         page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")

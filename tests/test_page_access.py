@@ -9,13 +9,17 @@ import subprocess
 from concurrent.futures import Future
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from granaryd.daemon.config.load import load_config
+from granaryd.daemon.control import Retained
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.health import Health
+from granaryd.daemon.lots.deeds import Seal
 from granaryd.daemon.web.server import MOST_CONNECTIONS, WebServer
 from granaryd.drivers.readings import Fault
+from rig.programs import eventually
 from rig.storage import HOUR_S, Storage
 
 JSON = {"Content-Type": "application/json"}
@@ -36,8 +40,8 @@ class Served:
         self.site.sections["web"] |= keys
         self.server.use(load_config(self.site.write()))
 
-    def _submit(self, _):
-        (answer := Future()).set_result(self._status)
+    def _submit(self, command):
+        (answer := Future()).set_result({} if isinstance(command, Retained) else self._status)
         return answer
 
     def ask(self, path, body=None, headers=None, tls=None):
@@ -86,6 +90,27 @@ def test_only_fresh_and_whole_readings_are_green(served):
     for jump_s in (3 * HOUR_S, -6 * HOUR_S):
         served.store.wall_offset_s += jump_s
         assert served.bin()["status"] == "stale"
+
+
+def test_a_fumigation_hides_no_doubt(served):
+    served.store.enter(Seal(bin="north", days=5))
+    served.store.read(39)
+    assert (served.bin()["status"], served.bin()["fumigation"]["by"]) == ("info", "tester")
+    served.store.read(39, A0=41.0)
+    assert served.bin()["doubts"] == ["A0 reads above the limit of 40 °C."]
+    assert served.bin()["status"] == "unsure"
+
+
+def test_a_download_that_nobody_waits_for_is_dropped(served):
+    def makers():
+        return [each for each in psutil.Process().children() if "chores" in str(each.cmdline())]
+
+    served.bin()
+    with socket.create_connection(("127.0.0.1", urlsplit(served.server.url).port)) as link:
+        link.sendall(b"GET /files/month?month=2024-10 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        (maker,) = eventually(makers)
+        maker.suspend()
+    eventually(lambda: not maker.is_running())
 
 
 def test_a_critical_bin_that_falls_silent_stays_critical(served):

@@ -204,7 +204,9 @@ def test_a_renamed_sensor_and_a_new_sweep_period_are_no_faults(paper_site):
     for _ in range(6):
         store.sweep(new=21.0)
         store.wait(1 / 6)
-    assert {tuple(row[1:3]) for row in lot_page(store).tables["months"]} == {("100 %", "100 %")}
+    page = lot_page(store)
+    assert {tuple(row[1:3]) for row in page.tables["months"]} == {("100 %", "100 %")}
+    assert "the limit was 40 °C and a sweep was due every 4 h" in page.text
 
 
 def test_the_commands_keep_labels_as_text_and_secrets_out(paper_site, cli, tmp_path):

@@ -8,6 +8,7 @@ from granaryd.daemon.config.schema import AIR_UNITS
 from granaryd.daemon.grain.bulk import Bulk, Floats
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.series import Series
+from granaryd.daemon.history.settings import Settings
 from granaryd.daemon.records import stale_after_s
 
 Span = tuple[float, float]
@@ -45,20 +46,22 @@ def curves(series: Series, bulk: Bulk, cover: Cover) -> Curves:
     )
 
 
-def gaps(series: Series, span: Span, period_s: float) -> list[Span]:
+def gaps(series: Series, span: Span, period_s: float | Settings) -> list[Span]:
     """Where nothing at all was read for as long as makes a message stale."""
     has_reading = series.counts.any(axis=1)
     starts_s = np.r_[span[0], series.last_s[has_reading]]
     ends_s = np.r_[series.first_s[has_reading], span[1]]
-    is_gap = ends_s - starts_s > stale_after_s(period_s)
+    periods_s = period_s.periods_s(starts_s) if isinstance(period_s, Settings) else period_s
+    is_gap = ends_s - starts_s > stale_after_s(np.asarray(periods_s))
     return list(zip(starts_s[is_gap].tolist(), ends_s[is_gap].tolist(), strict=True))
 
 
-def fan_runs(series: Series, period_s: float) -> list[Span]:
+def fan_runs(series: Series, period_s: float | Floats) -> list[Span]:
     """The rows in which it ran at all. A reading stands for the period that follows it."""
     is_on = series.select(["fan"]).high[:, 0] > 0
     runs: list[Span] = []
-    for first_s, last_s in zip(series.first_s[is_on], series.last_s[is_on], strict=True):
-        is_joined = bool(runs) and first_s - runs[-1][1] < period_s / 2
-        runs.append((runs.pop()[0] if is_joined else float(first_s), float(last_s + period_s)))
+    rows = np.column_stack(np.broadcast_arrays(series.first_s, series.last_s, period_s))
+    for first_s, last_s, step_s in rows[is_on].tolist():
+        is_joined = bool(runs) and first_s - runs[-1][1] < step_s / 2
+        runs.append((runs.pop()[0] if is_joined else first_s, last_s + step_s))
     return runs

@@ -1,11 +1,10 @@
 """Each alert's life as one record."""
 
 from collections.abc import Iterable
-from datetime import datetime
 
 from msgspec import Struct
 
-from granaryd.daemon.records import Payload
+from granaryd.daemon.records import Payload, time_of
 
 
 class Episode(Struct):
@@ -21,10 +20,6 @@ class Episode(Struct):
 
     def overlaps(self, from_s: float, before_s: float) -> bool:
         return self.raised_s < before_s and (self.cleared_s is None or self.cleared_s >= from_s)
-
-
-def time_of(iso_time: str) -> float:
-    return datetime.fromisoformat(iso_time).timestamp()
 
 
 def episodes(alerts: Iterable[Payload]) -> list[Episode]:

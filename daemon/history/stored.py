@@ -8,10 +8,12 @@ from pathlib import Path
 import msgspec
 
 from granaryd.daemon.archive import StoredArchive, StoredLayout
+from granaryd.daemon.config.schema import BinSection, Config
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.history import digests, sweeps
+from granaryd.daemon.history import digests, settings, sweeps
 from granaryd.daemon.history.episodes import Episode, episodes
 from granaryd.daemon.history.series import Series, condense
+from granaryd.daemon.history.settings import Setting, Settings
 from granaryd.daemon.history.sweeps import Sweeps
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Payload
@@ -48,11 +50,17 @@ class StoredHistory(StoreReader):
         """Every column that the bin has had. Each sensor is at its newest place."""
         query = "SELECT version FROM layouts WHERE bin = ? ORDER BY version DESC"
         layouts = [self.archive.layout(version) for (version,) in self.query(query, [bin_name])]
+        if latest := self.latest_sweep(bin_name):  # an earlier version may have come back
+            layouts.insert(0, latest.layout)
         places_m: dict[str, tuple[float, float, float]] = {}
         for layout in layouts:
             places_m |= {k: at for k, at in layout.places_m.items() if k not in places_m}
         columns = dict.fromkeys(column for layout in layouts for column in layout.columns)
         return StoredLayout(tuple(columns), places_m)
+
+    def settings(self, config: Config, bin_name: str) -> Settings:
+        rows = self.query(settings.OF_BIN, [bin_name]) if self.version >= FIRST_WITH_DIGESTS else []
+        return Settings(list(map(Setting._make, rows)), config.bins.get(bin_name, BinSection()))
 
     def span_s(self, bin_name: str) -> tuple[float, float] | None:
         """The times of its first and last sweep."""

@@ -55,6 +55,9 @@ class Publisher:
         """At the start, and after each reload."""
         self._home_assistant.use(config)
 
+    def retained(self) -> dict[str, bytes]:
+        return dict(self._retained)
+
     def start(self) -> None:
         self._connection.start()
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.history.episodes import Episode
+from granaryd.daemon.history.settings import Setting
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import Result
 from granaryd.daemon.lots.ledger import Ledger
@@ -20,13 +21,14 @@ POOR_BELOW_SHARE = 0.98
 class Chapter:
     name: str
     label: str
-    limit_c: float | None  # None for a bin that has left the config
+    limit_c: float  # at the end
     survey: Survey
     episodes: list[Episode]
     fumigations: list[Fumigation]
     sampled_s: list[float] = field(default_factory=list)  # the time of each laboratory result
     sniffs: int = 0
     has_cables: bool = True
+    changes: list[Setting] = field(default_factory=list)
 
     @classmethod
     def of_bin(
@@ -51,11 +53,22 @@ class Chapter:
             if isinstance(deed, Result) and from_s <= deed.at_s < before_s
             if lot.bin_at(deed.at_s) == name
         ]
-        label, limit_c = (section.label, section.limit_c) if section else ("", None)
+        label, settings = section.label if section else "", history.settings(config, name)
+        limit_c = settings.at(before_s).limit_c
+        changes = [each for each in settings.changes if from_s <= each.since_s < before_s]
         sniffs = history.count(name, "sniff", from_s, before_s)
         has_cables = bool(len(survey.bulk) or config.layouts.get(name))
         return cls(
-            name, label, limit_c, survey, episodes, fumigations, sampled_s, sniffs, has_cables
+            name,
+            label,
+            limit_c,
+            survey,
+            episodes,
+            fumigations,
+            sampled_s,
+            sniffs,
+            has_cables,
+            changes,
         )
 
     @property

@@ -8,8 +8,7 @@ from markupsafe import Markup
 
 from granaryd.daemon.forecast.sheet import UNITS
 from granaryd.daemon.forecast.words import details, headline
-from granaryd.daemon.history.episodes import time_of
-from granaryd.daemon.records import Payload
+from granaryd.daemon.records import Payload, time_of
 from granaryd.daemon.reports.pictures.quality import Sample, forecast_picture
 
 

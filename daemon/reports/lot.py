@@ -5,13 +5,13 @@ import msgspec
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.export.scope import Scope, Stay
 from granaryd.daemon.history.curves import Span
-from granaryd.daemon.history.episodes import Episode, episodes, time_of
+from granaryd.daemon.history.episodes import Episode, episodes
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import MEASURES, Measured, kind_of
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot, lot_key
 from granaryd.daemon.lots.record import entries_of, entry_row
-from granaryd.daemon.records import Payload
+from granaryd.daemon.records import Payload, time_of
 from granaryd.daemon.reports.alerts import ground_of
 from granaryd.daemon.reports.chapter import Chapter
 from granaryd.daemon.reports.figures import Figures

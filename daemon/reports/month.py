@@ -9,11 +9,12 @@ from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError, suggest
 from granaryd.daemon.history.curves import Span
-from granaryd.daemon.history.episodes import episodes, time_of
+from granaryd.daemon.history.episodes import episodes
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.record import entries_of, entry_row
+from granaryd.daemon.records import time_of
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.alerts import gravity, ground_of, of_grain, on_grounds
 from granaryd.daemon.reports.chapter import Chapter
@@ -164,7 +165,7 @@ def _standing(chapter: Chapter) -> Standing:
         CRITICAL: "critical" in severities,
         UNWATCHED: has_cables and total.held_s and not total.usable,
         WARNING: "warning" in severities,
-        TOO_HOT: total.peak and limit_c is not None and total.peak.temp_c > limit_c,
+        TOO_HOT: total.peak and total.peak.temp_c > limit_c,
         SILENT: has_cables and chapter.survey.unread_since_s,
         THIN: has_cables and total.held_s and total.is_thin,
         FAULTY: on_grounds(chapter.episodes, "equipment"),

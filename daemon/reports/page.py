@@ -13,8 +13,8 @@ from granaryd.daemon.alerts.fault_rules import name_some
 from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.forecast.words import BASES
-from granaryd.daemon.history.episodes import time_of
 from granaryd.daemon.lots.times import local_date, local_minute
+from granaryd.daemon.records import time_of
 from granaryd.daemon.reports import alerts, spans, words
 from granaryd.daemon.reports.figures import ENOUGH_SHARE
 from granaryd.daemon.reports.pictures import plans, readings

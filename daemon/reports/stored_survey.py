@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from granaryd.daemon.config.schema import AIR_UNITS, BinSection, Config
+from granaryd.daemon.config.schema import AIR_UNITS, Config
 from granaryd.daemon.grain.bulk import Bulk, Flags, Floats
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.curves import Span
@@ -17,7 +17,6 @@ from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.survey import Batch, Survey
 
 TIMES = f"SELECT utc_s, clock_trusted {OF_BIN} AND utc_s >= ? AND utc_s < ? ORDER BY utc_s"
-STEADY_STEPS, STEADY_WITHIN = 10, 0.1
 LATE_PERIODS = 1.5
 
 Shown = Callable[[list[Any]], Iterable[Any]]  # gives back the steps, and shows their progress
@@ -31,27 +30,19 @@ def survey_bin(
     span: Span,
     shown: Shown = iter,
 ) -> Survey:
-    survey = Survey(Bulk(history.layout(name).places_m), Cover(ledger, name), span, config.zone)
-    period_s = config.bins.get(name, BinSection()).sweep_every_s
+    bulk, settings = Bulk(history.layout(name).places_m), history.settings(config, name)
+    changes_s = [each.since_s for each in settings.changes]
+    survey = Survey(bulk, Cover(ledger, name), span, config.zone, changes_s)
     for piece in shown(survey.pieces):
         if rows := history.query(TIMES, [name, *piece]):
             times_s, is_trusted = map(np.array, zip(*rows, strict=True))
-            period_s = _steady_period_s(times_s) or period_s
+            period_s = settings.at(piece[0]).sweep_every_s
             for batch in _batches(history, name, survey, piece, times_s, period_s):
                 survey.take(batch)
             unset = [(times_s[at][0], times_s[at][-1]) for at, on in _runs(is_trusted) if not on]
             spans.extend(survey.unset_clock, unset, LATE_PERIODS * period_s)
     survey.finish()
     return survey
-
-
-def _steady_period_s(times_s: Floats) -> float | None:
-    """The config gives only today's period. Sweeps that were few and scattered had none."""
-    steps_s = np.diff(times_s)
-    if len(steps_s) < STEADY_STEPS:
-        return None
-    usual_s = float(np.median(steps_s))
-    return usual_s if np.mean(abs(steps_s - usual_s) <= STEADY_WITHIN * usual_s) > 0.5 else None
 
 
 def _batches(

@@ -40,10 +40,18 @@ class Strayed(NamedTuple):
 class Survey:
     """Hand `take` the batches of each of `pieces` in turn. A bin that is empty has no piece."""
 
-    def __init__(self, bulk: Bulk, cover: Cover, span: Span, zone: tzinfo | None) -> None:
+    def __init__(
+        self,
+        bulk: Bulk,
+        cover: Cover,
+        span: Span,
+        zone: tzinfo | None,
+        changes_s: Iterable[float] = (),
+    ) -> None:
         self.bulk, self.cover, self.span = bulk, cover, span
         self.months = {month: Figures() for month in spans.months(span, zone)}
         cuts_s = [from_s for from_s, _ in self.months] + [each.since_s for each in cover.fills]
+        cuts_s += changes_s
         self.pieces = [each for each in spans.split(span, cuts_s) if cover.at(each[0]).surface]
         self.held = spans.extend([], self.pieces)
         step_s = max(1.0, (span[1] - span[0]) / POINTS)

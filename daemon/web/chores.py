@@ -4,6 +4,7 @@ Each is made by a process of its own at low priority, so the daemon keeps its pa
 """
 
 import asyncio
+import contextlib
 import os
 import sys
 import tempfile
@@ -49,23 +50,37 @@ KINDS: dict[str, type[Chore]] = {"lot": LotReport, "month": MonthReport, "export
 
 async def run(config: Config, chore: Chore, now_s: float) -> tuple[str, BinaryIO]:
     """Gives the file's name, and the file, which goes when it is closed."""
-    try:
-        file = tempfile.TemporaryFile(dir=config.state_dir)  # noqa: SIM115
-    except OSError as error:
-        raise PageError(f"The file cannot be made ({error.strerror}).", 507) from error
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", __name__, config.path, str(file.fileno()), str(now_s)),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        pass_fds=[file.fileno()],
-    )
-    said = (await child.communicate(msgspec.json.encode(chore)))[0].decode()
-    if child.returncode == 0:
+    with contextlib.ExitStack() as undoing:
+        try:
+            file = undoing.enter_context(tempfile.TemporaryFile(dir=config.state_dir))
+            child = await asyncio.create_subprocess_exec(
+                *(
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    __name__,
+                    config.path,
+                    str(file.fileno()),
+                    str(now_s),
+                ),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.PIPE,
+                pass_fds=[file.fileno()],
+            )
+        except OSError as error:
+            raise PageError(f"The file cannot be made ({error.strerror}).", 507) from error
+        try:
+            said = (await child.communicate(msgspec.json.encode(chore)))[0].decode()
+        finally:
+            if child.returncode is None:
+                child.kill()
+                await child.wait()
+        if child.returncode == REFUSED_STATUS:
+            raise PageError(said)
+        if child.returncode:
+            raise PageError("The file could not be made. The daemon's log says why.", 500)
+        undoing.pop_all()
         return said, file
-    file.close()
-    if child.returncode == REFUSED_STATUS:
-        raise PageError(said)
-    raise PageError("The file could not be made. The daemon's log says why.", 500)
 
 
 def _make(config: Config, chore: Chore, now_s: float, file: BinaryIO) -> str:

@@ -1,10 +1,11 @@
 """From requests to views and back."""
 
 import asyncio
+import contextlib
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any, BinaryIO, get_type_hints
 from urllib.parse import quote
 
 import msgspec
@@ -77,8 +78,8 @@ class _Guarded(RequestHandler):
 
     @property
     def cookie(self) -> str:
-        """A browser shares a host's cookies between its ports."""
-        return f"granaryd-{self.application.config.top.id}"
+        """A browser shares cookies between a host's ports, and lets http replace none of https."""
+        return f"granaryd-{self.request.protocol}-{self.application.config.top.id}"
 
     def prepare(self) -> None:
         door = self.application.door
@@ -109,7 +110,11 @@ class _Guarded(RequestHandler):
 
     def refuse(self, status: int, words: str) -> Finish:
         self.set_status(status)
-        self.answer({"error": words})
+        if "text/html" in self.request.headers.get("Accept", ""):  # a person has followed a link
+            self.set_header("Content-Type", "text/plain; charset=utf-8")
+            self.write(words)
+        else:
+            self.answer({"error": words})
         return Finish()
 
 
@@ -159,14 +164,25 @@ class _Views(_Guarded):
 
 
 class _Files(_Guarded):
+    _making: asyncio.Task[tuple[str, BinaryIO]] | None = None
+
+    def on_connection_close(self) -> None:
+        if self._making:
+            self._making.cancel()
+
+    async def _make(self, chore: chores.Chore) -> tuple[str, BinaryIO]:
+        async with self.application.chore_turn:
+            now_s = await self.work(lambda scene: scene.now_s)
+            return await chores.run(self.application.config, chore, now_s)
+
     async def get(self, name: str) -> None:
         if name not in chores.KINDS:
             raise self.refuse(404, "There is no such file.")
-        page, chore = self.application, self.asked(chores.KINDS[name])
+        self._making = asyncio.create_task(self._make(self.asked(chores.KINDS[name])))
         try:
-            async with page.chore_turn:
-                now_s = await self.work(lambda scene: scene.now_s)
-                file_name, file = await chores.run(page.config, chore, now_s)
+            file_name, file = await self._making
+        except asyncio.CancelledError:  # nobody waits for it any more
+            return
         except PageError as error:
             raise self.refuse(error.status, str(error)) from error
         is_report = file_name.endswith(".html")
@@ -179,11 +195,8 @@ class _Files(_Guarded):
             "Content-Disposition", f"{way}; filename*=UTF-8''{quote(file_name, safe='')}"
         )
         self.set_header("Content-Length", file.seek(0, 2))
-        with file:
+        with file, contextlib.suppress(StreamClosedError):
             file.seek(0)
-            try:
-                while chunk := file.read(CHUNK_BYTES):
-                    self.write(chunk)
-                    await self.flush()
-            except StreamClosedError:
-                pass
+            while chunk := file.read(CHUNK_BYTES):
+                self.write(chunk)
+                await self.flush()

@@ -1,7 +1,6 @@
 """What a view works with: the config, the store, and the daemon's own commands."""
 
 from collections.abc import Callable
-from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Self
 
@@ -13,7 +12,7 @@ from granaryd.daemon.config.schema import Config
 from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.ledger import Ledger
-from granaryd.daemon.records import Payload
+from granaryd.daemon.records import Payload, lifetime_s, time_of
 
 Ask = Callable[[control.Command], Any]
 Time = Annotated[float, Meta(ge=0, le=2**33)]
@@ -51,7 +50,7 @@ class Scene:
     @cached_property
     def now_s(self) -> float:
         """By the daemon's clock, since a phone's may differ."""
-        return seconds(self.status["health"]["time"])
+        return time_of(self.status["health"]["time"])
 
     @cached_property
     def history(self) -> StoredHistory:
@@ -63,7 +62,8 @@ class Scene:
 
     @cached_property
     def _retained(self) -> dict[str, bytes]:
-        return dict(self.history.query("SELECT topic, payload FROM retained WHERE payload != x''"))
+        """Not the store's, which a failing disk would leave behind."""
+        return dict(self.ask(control.Retained()))
 
     def message(self, bin_name: str, topic: str) -> Payload | None:
         """The latest of a retained topic, which also says whether it `is_stale`."""
@@ -74,8 +74,7 @@ class Scene:
 
     def is_stale(self, payload: Payload) -> bool:
         """Either way, since a clock that is set back makes nothing fresh."""
-        time_s = seconds(payload["time"])
-        return abs(self.now_s - time_s) > seconds(payload["stale_after"]) - time_s
+        return abs(self.now_s - time_of(payload["time"])) > lifetime_s(payload)
 
     def known(self, bin_name: str) -> str:
         if bin_name not in self.config.bins:
@@ -84,7 +83,3 @@ class Scene:
 
     def bulk(self, bin_name: str) -> Bulk:
         return Bulk(self.config.places_m(self.known(bin_name)))
-
-
-def seconds(iso_time: str) -> float:
-    return datetime.fromisoformat(iso_time).timestamp()

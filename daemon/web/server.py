@@ -21,7 +21,7 @@ from granaryd.daemon.web.scene import PageError
 WORKERS = 2
 MOST_CONNECTIONS = 200  # the buses and the store need descriptors too
 LONGEST_REQUEST_BYTES = 2**16
-PATIENCE_S, ANSWER_WITHIN_S = 30, 10
+PATIENCE_S, ANSWER_WITHIN_S, LAST_ANSWER_S = 30, 10, 0.2
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,8 @@ class WebServer:
             return
         try:
             door, tls = Door(web.password_file, self._stream), _tls(web)
-            sockets = bind_sockets(web.port, web.host)
+            if not (sockets := bind_sockets(web.port, web.host)):
+                raise OSError(0, "this system has no such kind of address")
         except InputError as error:
             self.failure = str(error)
         except OSError as error:
@@ -96,6 +97,9 @@ class WebServer:
             listener.stop()
             for stream in listener.streams:
                 stream.close()
+            await asyncio.sleep(0)  # their handlers hear of it
+            if others := asyncio.all_tasks() - {asyncio.current_task()}:
+                await asyncio.wait(others, timeout=LAST_ANSWER_S)
 
 
 class _Listener(HTTPServer):

@@ -5,11 +5,10 @@ Neither a Pi's wall clock nor Home Assistant's can say whether a reading is over
 
 import math
 from collections.abc import Mapping
-from datetime import datetime
 
 from granaryd.daemon.alerts.book import SEVERITIES
 from granaryd.daemon.config.schema import Config
-from granaryd.daemon.records import Moment, Payload, fresh
+from granaryd.daemon.records import Payload, lifetime_s, stale_after_s
 
 
 class News:
@@ -21,8 +20,8 @@ class News:
     def expect(self, config: Config, now_s: float) -> None:
         """A bin that is never swept becomes overdue too."""
         for name, section in config.bins.items():
-            stamp = fresh(Moment(now_s, 0, False), section.sweep_every_s)
-            self._lapses_s.setdefault(f"{name}/state", now_s + _lifetime_s(stamp))
+            lapse_s = now_s + stale_after_s(section.sweep_every_s)
+            self._lapses_s.setdefault(f"{name}/state", lapse_s)
 
     def take(self, retained: Mapping[str, Payload | None], now_s: float) -> None:
         for topic, payload in retained.items():
@@ -34,7 +33,7 @@ class News:
             elif "stale_after" in payload:
                 # An alert sends a state again, which makes its reading no younger.
                 if payload["time"] != self._payloads.get(topic, {}).get("time"):
-                    self._lapses_s[topic] = now_s + _lifetime_s(payload)
+                    self._lapses_s[topic] = now_s + lifetime_s(payload)
                 self._payloads[topic] = payload
 
     def fresh(self, topic: str, now_s: float) -> Payload:
@@ -56,8 +55,3 @@ class News:
             key=lambda alert: (SEVERITIES.index(alert["severity"]), alert["time"]),
             reverse=True,
         )
-
-
-def _lifetime_s(payload: Payload) -> float:
-    start, end = (datetime.fromisoformat(payload[key]) for key in ("time", "stale_after"))
-    return (end - start).total_seconds()

@@ -86,10 +86,10 @@ def _drawn(run: Series, table: Table) -> tuple[Floats, Floats]:
     return times_s, np.pad(table[:, 0].astype(float), 1, mode="edge")
 
 
-def _grain(chart: Chart, survey: Survey, limit_c: float | None, height: float) -> None:
+def _grain(chart: Chart, survey: Survey, limit_c: float, height: float) -> None:
     runs, whole = survey.grain.runs, survey.grain.joined()
     shown_c = extremes([whole.low[:, 0], whole.high[:, 0]])
-    if limit_c is not None and abs(limit_c - shown_c[1]) < LIMIT_SHOWN_WITHIN_K:
+    if abs(limit_c - shown_c[1]) < LIMIT_SHOWN_WITHIN_K:
         shown_c.append(limit_c)
     key = [("hottest", "hottest sensor"), ("mean", "mean"), ("range", "all sensors")]
     chart.heading("Grain, °C", [*key, ("gap", "not watched")])
@@ -98,8 +98,7 @@ def _grain(chart: Chart, survey: Survey, limit_c: float | None, height: float) -
     chart.band(y, ((*_drawn(k, k.low), _drawn(k, k.high)[1]) for k in runs), "range")
     chart.curve(y, (_drawn(run, run.high) for run in runs), "hottest")
     chart.curve(y, (_drawn(run, run.mean) for run in runs), "mean")
-    if limit_c is not None:
-        chart.limit(y, limit_c, f"limit, {limit_c:g} °C")
+    chart.limit(y, limit_c, f"limit, {limit_c:g} °C")
 
 
 def _lanes(chart: Chart, chapter: Chapter) -> None:

@@ -40,7 +40,9 @@ function drawFrame() {
     site?.is_simulated && h("p.simulated", "Simulated site: no real grain is measured here."),
   );
   document.getElementById("site").textContent = site?.label ?? "granaryd";
-  document.title = site ? `${verdict().words} · ${site.label}` : "granaryd";
+  // A browser may freeze a tab behind others, so its title carries no good news.
+  const isCalm = !site || ["ok", "empty", "info"].includes(verdict().status);
+  document.title = isCalm ? (site?.label ?? "granaryd") : `${verdict().words} · ${site.label}`;
   const count = site?.alerts.length;
   Object.assign(document.getElementById("open-alerts"), { textContent: count, hidden: !count });
   document.querySelector("nav").hidden = !site;

@@ -5,15 +5,22 @@ import { openForm } from "./forms.js";
 import { live } from "./live.js";
 import { isoDay, minute } from "./words.js";
 
-const number = (label, hint) => ({ type: "number", label, hint });
+const number = (label, hint) => ({ "data-number": label, inputmode: "decimal", label, hint });
 const FIELDS = {
   lot: { label: "Name of the lot", maxlength: 64 },
   variety: { label: "Variety", hint: "For paddy, include japonica or indica." },
   mass_t: number("Mass, t"),
   harvested_s: { type: "date", label: "Harvested on" },
-  held_at_c: number("Held at, °C", "Its mean temperature since the harvest."),
+  // The decimal keypad has no minus.
+  held_at_c: {
+    ...number("Held at, °C", "Its mean temperature since the harvest."),
+    inputmode: null,
+  },
   level_m: number("Level, m below the full line", "0 is full."),
-  centre_level_m: number("Level in the middle, m", "For a cone or a funnel."),
+  centre_level_m: {
+    ...number("Level in the middle, m", "For a cone or a funnel."),
+    inputmode: null,
+  },
   depth_m: number("Depth of the sample, m", "Below the full line. Empty for the whole lot."),
   moisture_pct: number("Moisture, %"),
   ffa_mg_koh_per_100g: number("Fatty acids, mg KOH/100 g"),
@@ -70,7 +77,7 @@ function portion(lots, from) {
 export function load(bin, crops, lots, isFromLot) {
   const crop = need("crop", { label: "Crop", options: [["", ""], ...named(crops)] });
   open(
-    { deed: "load", bin: bin.name },
+    { deed: "load", bin: bin.name, crop: "" },
     {
       title: `Load a lot into ${bin.label}`,
       fields: [
@@ -173,7 +180,8 @@ export function correct(entry, standing) {
     );
     if (!differing.length) throw new Error("Nothing was changed.");
     // Emptied text and an emptied level have values of their own.
-    const emptied = (key) => (FIELDS[key].type ? (key === "level_m" ? 0 : null) : "");
+    const emptied = (key) =>
+      FIELDS[key].type || FIELDS[key]["data-number"] ? (key === "level_m" ? 0 : null) : "";
     return given({
       note,
       changes: Object.fromEntries(differing.map(([key, value]) => [key, value ?? emptied(key)])),

@@ -19,7 +19,6 @@ export function field({ name, label, hint, options, suggestions, ...attributes }
     : h("input", {
         name,
         list: list?.id,
-        step: attributes.type === "number" && "any",
         autocomplete: "off",
         ...attributes,
       });
@@ -28,12 +27,27 @@ export function field({ name, label, hint, options, suggestions, ...attributes }
   return h("label.field", h("span", label, optional), input, list, hint && h("small", hint));
 }
 
+// A browser's own number field would take 12,4 for 124.
+function number(typed, label) {
+  const text = typed.normalize("NFKC").replace("−", "-");
+  if (/^-?[1-9]\d{0,2}[.,]\d{3}$/.test(text)) {
+    throw new Error(
+      `${label}: ${text} could mean two things. Write ${text.replace(/[.,]/, "")}, or ${text}0.`,
+    );
+  }
+  if (!/^-?\d*[.,]?\d+$/.test(text))
+    throw new Error(`${label}: write one number, such as 1200 or 12.5.`);
+  return Number(text.replace(",", "."));
+}
+
 // By name. What is left empty is null.
-export function values(form) {
+function values(form) {
   const value = (input) => {
     if (input.type === "checkbox") return input.checked;
     if (input.value.trim() === "") return null;
-    return input.type === "number" ? input.valueAsNumber : input.value.trim();
+    return input.dataset.number
+      ? number(input.value.trim(), input.dataset.number)
+      : input.value.trim();
   };
   return Object.fromEntries(
     [...form.elements].filter((each) => each.name).map((each) => [each.name, value(each)]),
@@ -61,12 +75,19 @@ export function sending(send, fields, ...buttons) {
 
 export const submit = (words) => h("button.main", { type: "submit" }, words);
 
-// `send` gives the sentences that confirm it.
+// `send` gives the sentences that confirm it, and any warnings.
 export function openForm({ title, about, fields, more = [], action = "Save", send }) {
-  const dialog = h("dialog", { "aria-label": title, onclose: () => dialog.remove() });
+  let isSending = false;
+  // The answer may be that a pump has not stopped, so nothing closes it before that.
+  const onclose = () => (isSending ? dialog.showModal() : dialog.remove());
+  const dialog = h("dialog", { "aria-label": title, onclose });
   const close = () => dialog.close();
   const confirm = async (typed) => {
-    const { said } = await send(typed).finally(changed);
+    isSending = true;
+    const { said, warnings = [] } = await send(typed).finally(() => {
+      isSending = false;
+      changed();
+    });
     const done = button("Done", close, "main");
     fill(
       dialog,
@@ -74,6 +95,7 @@ export function openForm({ title, about, fields, more = [], action = "Save", sen
       h(
         "div.said",
         { role: "status" },
+        warnings.map((each) => notice("critical", each)),
         said.map((each) => h("p", each)),
       ),
       h("div.buttons", done),

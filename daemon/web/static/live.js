@@ -32,7 +32,6 @@ export function changed() {
 
 export function startPolling() {
   const wake = () => {
-    if (document.hidden) return;
     if (live.site && isLost()) live.onchange();
     poll();
   };

@@ -40,11 +40,12 @@ def frame(scene: Scene, asked: At) -> Payload | None:
     read_s, cover = float(sweep.times_s[0]), Cover(scene.ledger, asked.bin)
     temps_c = sweep.series.select(bulk.names).mean[0].astype(float)
     covered = cover.covered(bulk, np.array([at_s]))[0]
+    period_s = history.settings(scene.config, asked.bin).at(read_s).sweep_every_s
     grain_c = np.where(covered, temps_c, np.nan)
     since_s, strayed = _strayed(scene, asked.bin, bulk, cover, read_s, grain_c)
     return {
         "read_s": read_s,
-        "is_stale": abs(at_s - read_s) > stale_after_s(scene.config.bins[asked.bin].sweep_every_s),
+        "is_stale": abs(at_s - read_s) > stale_after_s(period_s),
         "lot": cover.at(at_s).lot,
         "temps_c": temps_c.round(2).tolist(),
         "covered": covered.tolist(),

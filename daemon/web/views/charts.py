@@ -31,10 +31,10 @@ def bin_curves(scene: Scene, asked: Span) -> Payload:
     found = curves(series, bulk, Cover(scene.ledger, asked.bin))
     lines = {"coldest_c": found.coldest_c, "mean_c": found.mean_c, "hottest_c": found.hottest_c}
     lines |= found.air | {f"layer_{n}": each for n, each in enumerate(found.layers_c.T)}
-    period_s = scene.config.bins[asked.bin].sweep_every_s
+    periods_s = scene.history.settings(scene.config, asked.bin).periods_s(series.last_s)
     fumigations = scene.ledger.fumigations.get(asked.bin, ())
     return _chart(scene, asked, series, lines) | {
-        "fan_runs": fan_runs(series, period_s),
+        "fan_runs": fan_runs(series, periods_s),
         "fumigations": [(each.started_s, each.ended_s or scene.now_s) for each in fumigations],
         "marks": sorted(_marks(scene, asked), key=lambda each: each["at_s"]),
     }
@@ -70,7 +70,7 @@ def _series(scene: Scene, asked: Span, columns: list[str]) -> Series:
 def _chart(scene: Scene, asked: Span, series: Series, lines: dict[str, Floats]) -> Payload:
     """Each gap gets a point with no value, so that no line crosses it."""
     span_s = asked.from_s, min(asked.before_s, scene.now_s)
-    silences = gaps(series, span_s, scene.config.bins[asked.bin].sweep_every_s)
+    silences = gaps(series, span_s, scene.history.settings(scene.config, asked.bin))
     times_s = np.r_[series.times_s, [sum(each) / 2 for each in silences]]
     order, blanks = times_s.argsort(), np.full(len(silences), np.nan)
     return {

@@ -2,8 +2,8 @@
 
 from granaryd.daemon.forecast.words import BASES, TITLES, details, with_bounds
 from granaryd.daemon.lots.deeds import Load, Result
-from granaryd.daemon.records import Payload
-from granaryd.daemon.web.scene import OfBin, Scene, seconds
+from granaryd.daemon.records import Payload, time_of
+from granaryd.daemon.web.scene import OfBin, Scene
 
 # Only these are measured in the unit of their forecast.
 MEASURED = {"mg_koh_per_100g": "ffa_mg_koh_per_100g", "insects_per_kg": "insects_per_kg"}
@@ -22,7 +22,7 @@ def _forecast(scene: Scene, name: str, prediction: Payload) -> Payload:
         "name": name,
         "title": title,
         "unit_words": "a kg" if key == "insects_per_kg" else unit,
-        "made_s": seconds(prediction["time"]),
+        "made_s": time_of(prediction["time"]),
         "amount": with_bounds(prediction),
         "details": list(details(name, prediction)),
         "basis_words": BASES.get(prediction["basis"]),

@@ -11,8 +11,8 @@ from granaryd.daemon.config.schema import SWITCH
 from granaryd.daemon.forecast.sheet import LIFE
 from granaryd.daemon.forecast.words import with_bounds
 from granaryd.daemon.mould import UNFAMILIAR
-from granaryd.daemon.records import Payload
-from granaryd.daemon.web.scene import Nothing, Scene, seconds
+from granaryd.daemon.records import Payload, time_of
+from granaryd.daemon.web.scene import Nothing, Scene
 
 WORST_FIRST = ("critical", "stale", "warning", "unsure", "info", "ok", "empty")
 LITTLE_ROOM_MB = 200
@@ -50,13 +50,14 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
     is_unread = not state or bool(state["sensors"] and not state["live_sensors"])
     is_stale = is_unread or scene.is_stale(state)
     statuses = [each["severity"] for each in own] + ["stale"] * is_stale
-    doubts = list(_doubts(scene, name, state)) if state else ["Its first sweep is under way."]
+    doubts = list(_doubts(scene, name, state, own)) if state else ["Its first sweep is under way."]
     if state and state["status"] == "unsure" and not doubts:
         doubts = [
             "The nose has no good sniff of it yet." if section.nose else "A reading is missing."
         ]
     if state:
-        statuses.append("unsure" if doubts and state["status"] == "ok" else state["status"])
+        is_doubted = doubts and state["status"] in ("ok", "info")
+        statuses.append("unsure" if is_doubted else state["status"])
     life = scene.message(name, f"prediction/{LIFE}")
     fan = scene.message(name, "advice/aeration")
     return {
@@ -64,7 +65,8 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
         "label": section.label or name,
         "status": min(statuses, key=WORST_FIRST.index),
         "is_stale": is_stale,
-        "read_s": state and seconds(state["time"]),
+        "is_overdue": bool(state and scene.is_stale(state)),
+        "read_s": state and time_of(state["time"]),
         "state": state,
         "alerts": [each["id"] for each in own],
         "doubts": doubts,
@@ -78,7 +80,7 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
     }
 
 
-def _doubts(scene: Scene, name: str, state: Payload) -> Iterator[str]:
+def _doubts(scene: Scene, name: str, state: Payload, alerts: list[Payload]) -> Iterator[str]:
     """Why its lack of alerts would prove nothing."""
     section = scene.config.bins[name]
     if scene.is_stale(state):
@@ -90,7 +92,8 @@ def _doubts(scene: Scene, name: str, state: Payload) -> Iterator[str]:
         yield f"No reading from {silent} of its {state['sensors']} sensors in grain."
     if state["status"] == "empty":
         return
-    if state["max_c"] is not None and state["max_c"] > section.limit_c and not state["alerts"]:
+    is_over = state["max_c"] is not None and state["max_c"] > section.limit_c
+    if is_over and not any(each["kind"] == "over_temperature" for each in alerts):
         yield f"{state['hottest']} reads above the limit of {section.limit_c:g} °C."
     silent_air = [key for key in section.air.keys() - {SWITCH} if state.get(key) is None]
     if silent_air and not state["fumigation"]:
@@ -100,7 +103,7 @@ def _doubts(scene: Scene, name: str, state: Payload) -> Iterator[str]:
     mould = scene.message(name, "prediction/mould") if section.nose else None
     if state["mould"] == UNFAMILIAR:
         yield "Its smell is unfamiliar."
-    elif mould and mould["is_stale"] and mould["value"]:
+    elif mould and mould["is_stale"] and not state["fumigation"]:
         yield "Its latest sniff is old."
 
 

@@ -55,15 +55,13 @@ def enter(scene: Scene, form: Form) -> Payload:
     if refusal := receipt.refusal:
         raise PageError.of(refusal.problem, refusal.cure)
     said = [entry_words(each, scene.config.zone) for each in receipt.entries] + receipt.remarks
-    if isinstance(deed, Seal):
-        if failure := check_pump_stops(scene.ask, deed.bin):
-            raise PageError(f"The fumigation is recorded. {failure}", 503)
+    failure = check_pump_stops(scene.ask, deed.bin) if isinstance(deed, Seal) else None
+    if isinstance(deed, Seal) and not failure:
         said.append(sealed_words(deed.bin))
-    if receipt.loss:
-        raise PageError(receipt.loss, 507)
-    if isinstance(deed, Release):
+    if isinstance(deed, Release) and not receipt.loss:
         said.append(release_words(scene.ledger.fumigations[deed.bin][-1]))
-    return {"said": said}
+    # No refusals: the entry is in force, and must not be sent again.
+    return {"said": said, "warnings": list(filter(None, [failure, receipt.loss]))}
 
 
 def _deed(scene: Scene, fields: dict[str, Any]) -> Deed:
@@ -86,7 +84,11 @@ def _deed(scene: Scene, fields: dict[str, Any]) -> Deed:
 def _in_utc(scene: Scene, fields: dict[str, Any]) -> dict[str, Any]:
     zone, times = scene.config.zone, {}
     if "at_s" in fields:
-        times["at_s"] = deed_time_s(datetime.fromisoformat(fields["at_s"]), zone)
+        typed = datetime.fromisoformat(fields["at_s"])
+        # With a zone, midnight is not taken for a date alone.
+        if "T" in fields["at_s"]:
+            typed = typed.replace(tzinfo=zone).astimezone()
+        times["at_s"] = deed_time_s(typed, zone)
     if fields.get("harvested_s") is not None:
         times["harvested_s"] = noon_s(date.fromisoformat(fields["harvested_s"]), zone)
     return fields | times

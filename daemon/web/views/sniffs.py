@@ -22,6 +22,7 @@ Seq = Annotated[int, Meta(ge=1, le=2**62)]
 
 class Before(OfBin):
     before_s: Time = 2**33
+    last_day: str | None = None
 
 
 class OfSniff(Struct):
@@ -41,7 +42,8 @@ class Labelling(OfBin):
 def listing(scene: Scene, asked: Before) -> Payload:
     """The latest first."""
     store, labels = StoredSniffs(scene.config.state_dir), given_labels(scene.config.state_dir)
-    found = store.latest(scene.known(asked.bin), asked.before_s, PAGE_SNIFFS + 1)
+    before_s = min(asked.before_s, span_s(None, asked.last_day, scene.config.zone)[1])
+    found = store.latest(scene.known(asked.bin), before_s, PAGE_SNIFFS + 1)
     return {
         "sniffs": [
             each._asdict() | {"label": labels.get(store.entry(each, scene.config).stem)}

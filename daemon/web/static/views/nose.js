@@ -75,15 +75,20 @@ export function noseTab(bin, redraw) {
   const day = h("input", {
     type: "date",
     "aria-label": "Up to the day",
-    onchange: () => turn(day.value ? Date.parse(day.value) / 1000 + 1.5 * 86400 : null),
+    onchange: () => turn(null),
   });
   const stored = card(null, h("div.heading", h("h2", "Sniffs"), day), list);
   const node = h("div.stack", card("Verdict", verdict), h("div.stack.nose", detail, stored));
   let [before_s, chosenSeq, plottedSeq] = [null, null, null];
 
   function turn(timeS) {
-    [before_s, chosenSeq] = [timeS && Math.max(timeS, 0), null];
+    [before_s, chosenSeq] = [timeS, null];
     redraw();
+  }
+
+  function toLatest() {
+    day.value = "";
+    turn(null);
   }
 
   async function show(sniff, labels) {
@@ -121,7 +126,7 @@ export function noseTab(bin, redraw) {
   }
 
   async function read() {
-    const found = await get("sniffs", { bin: bin().name, before_s });
+    const found = await get("sniffs", { bin: bin().name, before_s, last_day: day.value });
     const chosen = found.sniffs.find((each) => each.seq === chosenSeq) ?? found.sniffs[0];
     const row = (each) => {
       const onclick = () => {
@@ -137,7 +142,7 @@ export function noseTab(bin, redraw) {
       );
     };
     const pages = [
-      before_s && button("Latest", () => turn(null)),
+      (before_s || day.value) && button("Latest", toLatest),
       found.has_more && button("Older", () => turn(found.sniffs.at(-1).utc_s)),
     ];
     refill(verdict, verdictWords(found.verdict));

@@ -11,11 +11,13 @@ function check(status, name, words) {
 }
 
 function checks({ health, broker, noses, siren }) {
+  const isOverdue = live.site.bins.some((each) => each.is_overdue);
+  const answers = isOverdue ? "It last answered, but sweeps are overdue." : "Answers.";
   const bus = ([name, { ok, why, notes }]) =>
     check(
-      { true: "ok", false: "critical", null: "unsure" }[ok],
+      { true: isOverdue ? "stale" : "ok", false: "critical", null: "unsure" }[ok],
       `Bus ${name}`,
-      [ok ? "Answers." : ok === null ? "Not tried yet." : `Down: ${why}.`, ...notes].join(" "),
+      [ok ? answers : ok === null ? "Not tried yet." : `Down: ${why}.`, ...notes].join(" "),
     );
   return [
     check(
