@@ -24,6 +24,7 @@ def test_the_demo_tells_its_story_in_a_terminal_and_stops_at_ctrl_c(tmp_path):
     assert demo.returncode == 0
     for words in ("All is simulated", "north bin", "hottest", "verdict: sound", "verdict: spoiled"):
         assert words.encode() in shown
+    assert b"web page is at http://127.0.0.1:" in shown
     assert b"Traceback" not in shown
     assert list(tmp_path.iterdir()) == []
 
@@ -32,7 +33,7 @@ def test_json_is_what_a_subscriber_of_the_users_broker_hears(broker):
     heard = broker.subscribe()
     demo = granaryd("demo", "--for", "6", "--json", "--broker", broker.url)
     assert demo.returncode == 0
-    assert "simulated" in demo.stderr
+    assert "simulated" in demo.stderr and "http://127.0.0.1:" in demo.stderr
     printed = [json.loads(line) for line in demo.stdout.splitlines()]
     assert heard.wait("status", 2) == "offline"
     assert heard.payloads("north/sniff")
