@@ -71,6 +71,7 @@ _config_option = partial(
 config_option = _config_option(callback=_config_or_default)
 optional_config_option = _config_option()  # for commands that work with no such file
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 date_order_option = click.option(
     "--date-order",
     type=click.Choice(["dmy", "mdy", "ymd"]),
@@ -92,10 +93,6 @@ def circuit_of(supply_v: float | None, load_kohm: float | None) -> "Circuit | No
     if supply_v or load_kohm:
         raise click.UsageError("Give both --supply-v and --load-kohm.")
     return None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def print_json(value: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from granaryd.cli.common import PATH, config_option
+from granaryd.cli.common import PATH, config_option, force_option
 from granaryd.cli.sniff.options import bin_option, from_option, to_option
 
 TABLE_ENDINGS = (".csv", ".csv.gz", ".xlsx")
@@ -42,7 +42,7 @@ def _export_options(*more_endings: str) -> Callable[[Function], Function]:
         from_option,
         to_option,
         table_out_option("A new file", *more_endings),
-        click.option("--force", is_flag=True, help="Replace the file if it exists."),
+        force_option,
         config_option,
     )
 

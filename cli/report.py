@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from granaryd.cli.common import config_option
+from granaryd.cli.common import config_option, force_option
 from granaryd.cli.progress import progress
 from granaryd.cli.train.common import output_option
 
@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 MONTH = re.compile(r"([0-9]{4})-(0?[1-9]|1[0-2])")
 
 out_option = output_option("--out", metavar="FILE.html", required=True, help="A new file.")
-force_option = click.option("--force", is_flag=True, help="Replace the HTML file if it exists.")
 
 
 @click.group()

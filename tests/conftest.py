@@ -1,5 +1,7 @@
 import contextlib
+import fcntl
 import io
+import os
 import sys
 from typing import NamedTuple
 
@@ -99,19 +101,37 @@ class Toy:
     spoiled = (0.6, 0.7, 0.3)
 
     def __init__(self, folder):
+        self.index, self.model = folder / "index.csv", folder / "toy.onnx"
+
+    def train(self):
         smells = {"sound": self.sound, "spoiled": self.spoiled}
-        self.index = write_training_set(folder, self.channels, smells, 8)
-        self.model = folder / "toy.onnx"
+        write_training_set(self.index.parent, self.channels, smells, 8)
         granaryd("train", "mould", self.index, "--out", self.model, check=True)
+
+
+@contextlib.contextmanager
+def shared_folder(tmp_path_factory, name):
+    """One worker at a time has it, so that only the first need train a model there."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    folder.mkdir(exist_ok=True)
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
 
 
 @pytest.fixture(scope="session")
 def toy(tmp_path_factory):
-    return Toy(tmp_path_factory.mktemp("toy"))
+    with shared_folder(tmp_path_factory, "toy") as folder:
+        if not (toy := Toy(folder)).model.exists():
+            toy.train()
+    return toy
 
 
 @pytest.fixture(scope="session")
 def insect_model(tmp_path_factory):
-    (table := tmp_path_factory.mktemp("insects") / "insects.csv").write_text(insect_text())
-    granaryd("train", "insects", table, "--out", model := table.with_suffix(".onnx"), check=True)
+    with shared_folder(tmp_path_factory, "insects") as folder:
+        if not (model := folder / "insects.onnx").exists():
+            (table := folder / "insects.csv").write_text(insect_text())
+            granaryd("train", "insects", table, "--out", model, check=True)
     return model

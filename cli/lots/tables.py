@@ -7,7 +7,6 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import counted
 from granaryd.cli.exporting import save_table
 from granaryd.cli.lots.entering import confirm, hand_in
 from granaryd.cli.lots.listing import named_lot, open_ledger
@@ -26,6 +25,7 @@ from granaryd.daemon.lots.lot import lot_key
 from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.quantities import TASKS
 from granaryd.daemon.store_reader import read_archive
+from granaryd.daemon.words import counted
 
 MOST_ROWS = 20_000
 MOST_ROWS_SHOWN = 20

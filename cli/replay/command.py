@@ -4,8 +4,14 @@ from typing import Any
 
 import click
 
-from granaryd.cli.common import PATH, Between, crop_name, date_order_option, json_option
-from granaryd.cli.report import force_option
+from granaryd.cli.common import (
+    PATH,
+    Between,
+    crop_name,
+    date_order_option,
+    force_option,
+    json_option,
+)
 from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import output_option
 

@@ -4,13 +4,13 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 
-from granaryd.cli.common import counted
 from granaryd.cli.replay.request import Request
 from granaryd.cli.replay.words import duration, named
 from granaryd.daemon.config.schema import AIR_UNITS, Layout
 from granaryd.daemon.files.log import Log
 from granaryd.daemon.records import Payload, Update
 from granaryd.daemon.replay import BIN
+from granaryd.daemon.words import counted
 
 GAP_PERIODS = 2.5
 MOST_GAPS_NAMED = 3
@@ -88,7 +88,8 @@ class Coverage:
         if ignored := log.ignored:
             yield (
                 f"Ignored {counted(len(ignored), 'column')} not in the layout: {named(ignored)}. "
-                f"Those of the air and the fan must be named {', '.join(AIR_UNITS)}."
+                f"Those of the air and the fan must be named {', '.join(AIR_UNITS)}, or "
+                "be given in the layout."
             )
         if self._gaps and with_gaps:
             longest = "; ".join(

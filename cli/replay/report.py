@@ -7,7 +7,6 @@ from collections.abc import Iterator
 
 import click
 
-from granaryd.cli.common import counted
 from granaryd.cli.replay.coverage import Coverage
 from granaryd.cli.replay.history import History
 from granaryd.cli.replay.request import Request
@@ -15,6 +14,7 @@ from granaryd.cli.replay.words import duration, named
 from granaryd.daemon.forecast.words import details, headline
 from granaryd.daemon.records import Payload
 from granaryd.daemon.reports.alerts import is_fault
+from granaryd.daemon.words import counted
 
 WIDEST = 100
 COLOURS = {"warning": "yellow", "critical": "red"}

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from granaryd.cli.common import counted
 from granaryd.daemon.alerts.fault_rules import name_some
+from granaryd.daemon.words import counted
 
 MOST_NAMED = 8
 UNITS_S = {"day": 86400, "hour": 3600, "minute": 60}

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import counted
 from granaryd.cli.progress import progress
 from granaryd.cli.sniff.listing import UNTRUSTED, Choice
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.samples.folder import Entry, Folder, Method
 from granaryd.daemon.samples.stored import StoredSniff
+from granaryd.daemon.words import counted
 
 MOST_BAD_NAMED = 10
 

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import counted
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.times import span_s
 from granaryd.daemon.records import iso_time
 from granaryd.daemon.samples.stored import Selection, StoredSniff, StoredSniffs
+from granaryd.daemon.words import counted
 
 UNTRUSTED = "may be far off, since the clock was not set by NTP"
 

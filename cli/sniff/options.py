@@ -5,7 +5,6 @@ from functools import partial
 import click
 
 from granaryd.cli.common import PATH
-from granaryd.daemon.lots.times import span_s as span_s
 
 
 def _name(_context: click.Context, option: click.Parameter, typed: str) -> str:

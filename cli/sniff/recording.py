@@ -8,7 +8,6 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import counted
 from granaryd.cli.sniff.words import duration
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
@@ -16,6 +15,7 @@ from granaryd.daemon.samples.folder import Entry, Folder, Method
 from granaryd.daemon.samples.messages import Outlook, Sniffed, Source
 from granaryd.daemon.samples.sampling import Alone, Nose, open_nose
 from granaryd.daemon.sniffing import sniff_of
+from granaryd.daemon.words import counted
 
 MOST_BAD_IN_A_ROW = 3
 MARK_BYTES = 3
