@@ -5,6 +5,7 @@ import contextlib
 import math
 import signal
 import tempfile
+from base64 import b64encode
 from dataclasses import replace
 from pathlib import Path
 
@@ -92,9 +93,11 @@ def build(site):
 
 def shoot(page, folder, size):
     def save(name):
-        page.screenshot(
-            path=folder / f"{size}-{name.replace('/', '-') or 'glance'}.png", full_page=True
-        )
+        """In a window as tall as the page, so that nothing sticks to its edge."""
+        usual = page.viewport_size
+        page.set_viewport_size(usual | {"height": page.evaluate("document.body.scrollHeight")})
+        page.screenshot(path=folder / f"{size}-{name.replace('/', '-') or 'glance'}.png")
+        page.set_viewport_size(usual)
 
     for route in ROUTES:
         show(page, route)
@@ -102,7 +105,6 @@ def shoot(page, folder, size):
     show(page, "bin/hall")
     page.get_by_label("Against expected").check()
     page.get_by_label("Year").check()
-    page.get_by_text("Evidence").first.click()
     page.wait_for_timeout(1000)
     save("expected")
     show(page, "bin/hall/curves")
@@ -113,6 +115,20 @@ def shoot(page, folder, size):
     save("form")
     page.get_by_role("button", name="Cancel").click()
     show(page, "")
+
+
+def compose(browser, folder):
+    """The README's picture."""
+    (page := browser.new_page(viewport={"width": 1700, "height": 1330})).set_content(
+        '<body style="margin: 0; display: flex; gap: 15px; padding: 15px; overflow: hidden">'
+        + "".join(
+            f'<img src="data:image/png;base64,{b64encode((folder / name).read_bytes()).decode()}" '
+            'style="height: 1300px; object-fit: none; object-position: top; '
+            f'width: {width}px; border-radius: 12px; outline: 1px solid #aaa">'
+            for name, width in (("phone-glance.png", 375), ("desktop-expected.png", 1280))
+        )
+    )
+    page.screenshot(path=folder / "page.png")
 
 
 def main():
@@ -134,10 +150,14 @@ def main():
         browser = stack.enter_context(chromium())
         sizes = {"phone": PHONE, "desktop": DESKTOP, "dark": PHONE | {"color_scheme": "dark"}}
         pages = {size: browser.new_page(**each) for size, each in sizes.items()}
+        pages["colour-blind"] = page = browser.new_page(**PHONE)
+        eyes = page.context.new_cdp_session(page)
+        eyes.send("Emulation.setEmulatedVisionDeficiency", {"type": "deuteranopia"})
         for size, page in pages.items():
             page.goto(url)
             drawn(page)
             shoot(page, options.folder, size)
+        compose(browser, options.folder)
         daemon.stop()
         for size, page in pages.items():
             page.get_by_text("No contact with").wait_for()

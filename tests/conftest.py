@@ -25,6 +25,15 @@ def pytest_addoption(parser):
     parser.addoption("--require-programs", action="store_true", help="fail if one is missing")
 
 
+def pytest_collection_modifyitems(items):
+    """Each worker starts on an equal share. A long test heads one, and so is not left for last."""
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", 1))
+    long = [each for each in items if each.get_closest_marker("long")]
+    items[:] = [each for each in items if each not in long]
+    for number, each in enumerate(long):
+        items.insert(number * (len(items) // workers + 2), each)
+
+
 @pytest.fixture
 def need_program(request):
     def need(name, package):

@@ -19,9 +19,10 @@ def told(cli, tmp_path):
     def replay(scene, kind="hot_spot"):
         replayer = Replayer(cli, tmp_path)
         replayer.layout.write_text(scene.layout_text())
+        crop = "other" if kind == "hot_spot" else "paddy"  # forecasts would double the time
         return [
             alert | {"day": (datetime.fromisoformat(alert["time"]) - START).total_seconds() / DAY_S}
-            for alert in replayer.payloads("alert", scene.log_text())
+            for alert in replayer.payloads("alert", scene.log_text(), "--crop", crop)
             if kind in (alert["kind"], None) and alert["state"] != "repeated"
         ]
 

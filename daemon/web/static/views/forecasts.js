@@ -143,8 +143,9 @@ export function forecastsTab(bin) {
     );
     fill(
       node,
-      cards.map((each) => each.node),
+      cards[0]?.node,
       bin().fan && fanCard(bin().fan),
+      cards.slice(1).map((each) => each.node),
       cards.length ? about : nothing(NO_FORECAST),
     );
     for (const each of cards) each.draw?.();

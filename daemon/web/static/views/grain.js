@@ -121,8 +121,7 @@ export function grainTab(bin, redraw) {
         null,
         h("div.controls", choices("Show", QUANTITIES, state.quantity, show), span.node),
         h("label.slider", slider, when),
-        drawing,
-        reading,
+        h("div", drawing, reading),
       ),
       card(null, h("div.heading.left", h("h2", "History of"), picker), history.node, humidity.node),
     );

@@ -1,4 +1,4 @@
-"""Real sniffs and temperatures. This file sorts first, as its playback takes 90 s."""
+"""Real sniffs and temperatures."""
 
 import json
 import subprocess
@@ -11,6 +11,7 @@ from rig.recordings import playback, read_rows
 PLAYED = {"sound": "HQ_Wine05-B01", "spoiled": "LQ_Wine02-B01"}  # each label's first bottle
 
 
+@pytest.mark.long
 def test_wine_over_the_wire_gets_predicts_verdicts(recordings, site, broker):
     wine = recordings("enose-wine")
     rows = [row for row in read_rows(wine / "index.csv") if row["group"] not in PLAYED.values()]

@@ -159,6 +159,7 @@ class Manager:
         return next(each for each in self.json("alert", "list") if each["kind"] == kind)
 
 
+@pytest.mark.long
 def test_a_managers_season(site, broker, cli):
     manager = Manager(site, broker, cli)
     manager.start()
