@@ -209,6 +209,25 @@ def test_a_renamed_sensor_and_a_new_sweep_period_are_no_faults(paper_site):
     assert "the limit was 40 °C and a sweep was due every 4 h" in page.text
 
 
+def test_later_changes_of_the_layout_and_the_limit_rewrite_no_record(paper_site):
+    store = Storage(paper_site, 12 * HOUR_S)
+    store.load(level_m=1)
+    store.hold(3, [10, 33, 20])
+    store.hold(1, [10, 20, 20])
+    paper_site.sections["bin.north"]["limit_c"] = 30
+    store.reload()
+    store.hold(1, [10, 20, 20])
+    store.enter(Close(lot="one"))
+    store.wait(40)
+    before = lot_page(store).tables["months"]
+    layout = paper_site.folder / "north.csv"
+    layout.write_text(layout.read_text().replace(",2.0,", ",0.8,"))
+    store.reload()
+    store.hold(2)
+    assert lot_page(store).tables["months"] == before and "33.0" in before[0]
+    assert "over its limit" not in month_page(store, 10).text
+
+
 def test_the_commands_keep_labels_as_text_and_secrets_out(paper_site, cli, tmp_path):
     label, out = "北仓 </style><b>=1+1 a/#", tmp_path / "report.html"
     paper_site.top |= {"label": label, "allow_simulated_models": True}

@@ -78,7 +78,7 @@ def test_other_numbers_show_the_decimal_mark(table, rows):
     [
         "name,depth_m\n,m\na,1\nb,2\n",
         "Name,Depth\n,(m)\na,1\nb,2\n",
-        "name,depth_m\na,1\nb,2\nTotal:,3\n平均,1.5\n",
+        "name,depth_m\na,1\nb,2\nTotal:,3\n平均,1.5\nMax,2.0\n",
         "name,depth_m\na,1\nb,2\n---,---\n\nChecked by Li\n",
         "\ufeffname,depth_m\na,1\n\ufeffname,depth_m\nb\xa0,2\n",
     ],
@@ -91,7 +91,48 @@ def test_units_totals_notes_and_repeated_headers_are_no_records(table, text):
 def test_records_that_look_like_a_footer_are_kept(table):
     assert table("name,depth_m\nMax,1\nMax,2\n").texts("name") == ["Max", "Max"]
     assert table("name,depth_m,day\na,1,\nMax,2,2026-01-31\n").texts("name") == ["a", "Max"]
+    assert table("name,depth_m\na,1\nb,2\nMax,3\n").texts("name") == ["a", "b", "Max"]
+    assert table("name,depth_m\na,1\n\nA2,\n").texts("name") == ["a", "A2"]
     assert math.isnan(table("name,depth_m\na,1\nb\n").numbers("depth_m", required=False)[1])
+
+
+def test_a_sensor_or_a_lot_called_max_is_never_dropped(tmp_path):
+    (path := tmp_path / "t.csv").write_text("sensor,x_m,y_m,depth_m\nA,0,0,1\nMax,0,0,1\nTotal,,,2")
+    assert list(read_layout(path, needs_source=False)) == ["A", "Max"]
+    path.write_text("lot,sampled,insects_per_kg\nA,20260131,40\nMax,20260131,40\nTotal,,80")
+    assert [each.lot for each in read_results(path, UTC, None).results] == ["A", "Max"]
+
+
+def test_names_and_remarks_say_nothing_of_the_decimal_mark(table):
+    assert table("name;depth_m\n2026.1;1,234\n").numbers("depth_m")[0] == 1.234
+    with pytest.raises(InputError, match="--decimal"):
+        table('name,depth_m,remark\na,"1,200","2,5 kg taken"\n').numbers("depth_m")
+
+
+def test_titles_that_name_the_sensors_are_not_the_header(cli, tmp_path):
+    text = "Date,2026-01-31\nSensors,A,B\ntime,B,A\n2026-01-31 10:00,20,30\n"
+    assert Replayer(cli, tmp_path).payloads("sweep", text)[0]["temps_c"] == {"A": 30, "B": 20}
+
+
+@pytest.mark.parametrize(
+    ("header", "words"),
+    [
+        ("time,Grain (°F),\n,A,B", "in Fahrenheit"),
+        (",A,B\ntime,F,F", "in Fahrenheit"),
+        ("time,Humidity (%),Grain\n,A,B", "in %"),
+        ("time,Cable,Ambient\n,A,(%RH)", "in %"),
+        ("time,T1,T2\n2026-01-31 09:00,A,B", "no column"),
+    ],
+)
+def test_two_rows_that_are_no_header_of_temperatures(cli, tmp_path, header, words):
+    status, _, err = Replayer(cli, tmp_path).run(f"{header}\n2026-01-31 10:00,60,61\n")
+    assert status == 2 and words in err
+
+
+def test_a_mass_is_no_share_of_a_mass(table):
+    assert table("name,depth_m,insects_per_kg\na,1,2 /kg\n").numbers("insects_per_kg")[0] == 2
+    with pytest.raises(InputError, match="is not a number"):
+        table("name,depth_m,sterols_mg_per_g\na,1,2 g\n").numbers("sterols_mg_per_g")
 
 
 def test_a_row_of_units_is_checked(table):

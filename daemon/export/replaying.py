@@ -12,6 +12,7 @@ def replay_options(scope: Scope, readings: Readings) -> dict[str, str | None]:
     """As things stood at the first sweep. None needs no option."""
     config, fill = scope.config, scope.cover(readings.bin).at(readings.first_s)
     section = config.bins.get(readings.bin)
+    limit_c = scope.history.settings(config, readings.bin).at(readings.first_s).limit_c
     load = scope.ledger.lot(fill.lot).load if fill.lot else None
     values = {
         "--crop": (load.crop if load else section and section.default_crop) or "other",
@@ -19,7 +20,7 @@ def replay_options(scope: Scope, readings: Readings) -> dict[str, str | None]:
         "--moisture": load and load.moisture_pct,
         "--ffa": load and load.ffa_mg_koh_per_100g,
         "--level": fill.surface and fill.surface.level_m,
-        "--limit-c": section and str(section.limit_c).removesuffix(".0"),
+        "--limit-c": f"{limit_c:g}",
         "--timezone": config.top.timezone,
         "--latitude": config.top.latitude_deg,
     }
@@ -27,11 +28,15 @@ def replay_options(scope: Scope, readings: Readings) -> dict[str, str | None]:
 
 
 def replay_doubts(scope: Scope, readings: Readings) -> Iterator[str]:
-    """It knows one layout, and one lot at one level."""
+    """It knows one layout, one limit, and one lot at one level."""
     fills_s = (each.since_s for each in scope.cover(readings.bin).fills)
+    settings = scope.history.settings(scope.config, readings.bin)
     for what, times_s in {
         "layout": readings.layout_changes_s,
         "lot or its level": list(fills_s),
+        "limit": [
+            k.since_s for k in settings.changes if k.limit_c != settings.at(k.since_s - 1).limit_c
+        ],
     }.items():
         within_s = sorted({each for each in times_s if readings.first_s < each <= readings.last_s})
         if within_s:

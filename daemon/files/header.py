@@ -27,13 +27,15 @@ class Sheet(NamedTuple):
 
 
 def find_sheet(file: TableFile, lacking: Lacking, cure: str, may_be_empty: bool = False) -> Sheet:
-    """The header is the first row that lacks no column, alone or with the row above it."""
+    """The header is the first row that lacks no column, or failing that the first two."""
     found: list[Sheet] = []
     place, fewest = "line 1", lacking([])
     for rows, form in file.ways_to_read():
-        for line, headings, header_rows in _possible_headers(rows):
+        head = list(itertools.islice(rows, MOST_TITLE_ROWS))
+        for line, headings, header_rows in sorted(_possible_headers(iter(head)), key=_is_double):
             if not (missing := lacking(headings)):
-                body = _body(file, rows, header_rows, len(headings))
+                rest = itertools.chain([each for each in head if each[0] > line], rows)
+                body = _body(file, rest, header_rows, len(headings))
                 found.append(Sheet(line, headings, body, form))
                 break
             if len(missing) < len(fewest):
@@ -68,7 +70,7 @@ def _only_filled(file: TableFile, sheets: list[Sheet], may_be_empty: bool) -> Sh
 def _possible_headers(rows: Rows) -> Iterator[tuple[int, list[Heading], list[list[str]]]]:
     """Each with its last line, and the rows that it is made of."""
     above: list[str] = []
-    for line, row in itertools.islice(rows, MOST_TITLE_ROWS):
+    for line, row in rows:
         if cells := _trimmed(row):
             # A last column may have its heading in the upper row alone.
             width = max(len(cells), min(len(above), len(row)))
@@ -78,6 +80,10 @@ def _possible_headers(rows: Rows) -> Iterator[tuple[int, list[Heading], list[lis
                 groups = itertools.accumulate(upper, _own_or_left)
                 yield line, list(map(Heading, lower, upper, groups)), [cells, above]
             above = cells
+
+
+def _is_double(header: tuple[int, list[Heading], list[list[str]]]) -> bool:
+    return any(each.above for each in header[1])
 
 
 def _own_or_left(left: str, own: str) -> str:

@@ -9,6 +9,7 @@ from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.log_headings import ForeignHeadings
 from granaryd.daemon.files.table import Table, column_key, read_table
 from granaryd.daemon.files.table_edit import check_editable, edit_table
+from granaryd.daemon.files.text import SUMMARY_WORDS, word_key
 from granaryd.drivers.onewire.chips import CHIP_ID
 
 PLACE_COLUMNS = ("x_m", "y_m", "depth_m")
@@ -17,12 +18,12 @@ COLUMNS = (*LOG_LAYOUT_COLUMNS, "source")
 
 
 def read_layout(path: Path, *, needs_source: bool = True) -> Layout:
-    return _sensors(read_table(path, COLUMNS if needs_source else LOG_LAYOUT_COLUMNS))
+    return _sensors(_read(path, COLUMNS if needs_source else LOG_LAYOUT_COLUMNS))
 
 
 def read_log_layout(path: Path, hints: Hints = NO_HINTS) -> tuple[Layout, ForeignHeadings]:
     """With the headings that it gives for the log of another program."""
-    table = read_table(path, LOG_LAYOUT_COLUMNS, hints=hints)
+    table = _read(path, LOG_LAYOUT_COLUMNS, hints)
     layout, foreign = _sensors(table), {}
     headings = table.texts("column", required=False)
     for row, name in enumerate(table.texts("sensor")):
@@ -37,16 +38,24 @@ def read_log_layout(path: Path, hints: Hints = NO_HINTS) -> tuple[Layout, Foreig
 
 
 def check_layout_editable(path: Path) -> None:
-    check_editable(read_table(path, COLUMNS))
+    check_editable(_read(path, COLUMNS))
 
 
 def edit_layout(path: Path, changes: Mapping[str, Mapping[str, str]]) -> None:
     """`changes` are by sensor, then by column."""
-    table = read_table(path, COLUMNS)
+    table = _read(path, COLUMNS)
     lines = dict(zip(table.texts("sensor"), table.lines, strict=True))
     if gone := changes.keys() - lines:
         raise InputError(path, "", f"{min(gone)} has gone from it meanwhile", "Map again.")
     edit_table(table, {lines[sensor]: cells for sensor, cells in changes.items()})
+
+
+def _read(path: Path, columns: tuple[str, ...], hints: Hints = NO_HINTS) -> Table:
+    """A row with a whole place is a sensor, whatever its name."""
+    table = read_table(path, columns, hints=hints, drops_summaries=False)
+    cells = (table.texts(key, required=False) for key in ("sensor", *PLACE_COLUMNS))
+    rows = zip(*cells, strict=True)
+    return table.only([all(at) or word_key(name) not in SUMMARY_WORDS for name, *at in rows])
 
 
 def _log_column(name: str) -> str:

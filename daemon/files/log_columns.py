@@ -9,6 +9,7 @@ from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.header import Heading, Sheet
 from granaryd.daemon.files.log_headings import ForeignHeadings, find_foreign, spellings
+from granaryd.daemon.files.number_text import starts_as_number
 from granaryd.daemon.files.table import column_key
 from granaryd.daemon.files.text import plain_text
 
@@ -49,7 +50,9 @@ class ColumnFinder:
             found = {}
         if unmet := [name for name in found if not found[name] and name not in texts]:
             return [f"{self._foreign[name]!r} for {name}" for name in unmet]
-        has_time = any(column_key(text) in TIME_KEYS for text in texts) or any(
+        # Under the heading of the times, a figure shows a row of readings and no second header.
+        worded = (each for each in headings if not starts_as_number(each.text))
+        has_time = any(column_key(self._text(each)) in TIME_KEYS for each in worded) or any(
             found.get(key) for key in ("time", "date")
         )
         has_sensor = has_own_names or any(found.get(name) for name in self._layout)
@@ -73,6 +76,7 @@ class ColumnFinder:
                 first = clocks.setdefault(key, index)
             elif (name := self._name(text, exact, place)) and name not in settled:
                 first = readings.setdefault(name, index)
+                self._check_unit(name, sheet.headings[index], f"{place}, {text}")
             else:
                 ignored += [text] if text else []
                 continue
@@ -104,9 +108,19 @@ class ColumnFinder:
                 if named.setdefault(index, name) != name:
                     problem = f"the layout takes {text!r} for both {named[index]} and {name}"
                     raise InputError(self._path, place, problem, "Give each its own column.")
-                if any(FAHRENHEIT.search(plain_text(each)) for each in sheet.headings[index]):
-                    raise InputError(self._path, f"{place}, {text}", *IN_FAHRENHEIT)
+                self._check_unit(name, sheet.headings[index], f"{place}, {text}")
         return named
+
+    def _check_unit(self, name: str, heading: Heading, place: str) -> None:
+        """Any row of the header may bear it. A sensor's own name is no unit."""
+        if name not in self._layout and AIR_UNITS.get(name) != "c":
+            return
+        parts = [plain_text(each) for each in heading if each.strip() != name]
+        if any(FAHRENHEIT.search(each) or each == "F" for each in parts):
+            raise InputError(self._path, place, *IN_FAHRENHEIT)
+        if any("%" in each for each in parts):
+            cure = f"It would be the temperature {name}. Name its own column in the layout."
+            raise InputError(self._path, place, "in %", cure)
 
     def _text(self, heading: Heading) -> str:
         """The spelling that we know, if there is one."""

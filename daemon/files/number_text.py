@@ -100,4 +100,6 @@ def is_unit_of(text: str, key: str) -> bool:
     """So "mg KOH/100 g" is that of ffa_mg_koh_per_100g, and "m" is not that of length_mm."""
     spelt = re.sub(r"(?<=\d) ", "", plain_text(text).casefold())
     words = {UNIT_SPELLINGS.get(w, w) for w in re.findall(r"[%°]|[^\s%°_/()\[\]]+", spelt)}
+    if words == {key.partition("_per_")[2]} and "/" not in spelt:  # grams are not mg per gram
+        return False
     return bool(words) and words - FILLERS <= set(key.split("_"))

@@ -39,7 +39,7 @@ def read_results(
         needed = [key for key in ("lot", "sampled") if key not in keys]
         return needed + ["for a result"] * keys.isdisjoint(MEASURES)
 
-    table = find_table(path, lacking, CURE, _key, hints=hints)
+    table = find_table(path, lacking, CURE, _key, hints=hints, drops_summaries=False)
     unused = [key for key in table.columns if key not in ("lot", "sampled", "note", *NUMBERS)]
     for key in unused:
         meant = next((each for each in NUMBERS if _stem(each) == _stem(key)), None)

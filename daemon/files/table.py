@@ -26,6 +26,7 @@ from granaryd.daemon.files.table_margins import footer_lines, is_units
 from granaryd.daemon.files.text import MISSING_MARKS, plain_text, visible_text, word_key
 
 FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one
+NAME_KEYS = ("lot", "experiment", "group", "label", "sensor", "sample", "name", "file", "note")
 
 KeyOf = Callable[[str], str]
 
@@ -123,6 +124,7 @@ def read_table(
     *,
     may_be_empty: bool = False,
     hints: Hints = NO_HINTS,
+    drops_summaries: bool = True,
 ) -> Table:
     """`cure` is for a missing column."""
 
@@ -130,7 +132,7 @@ def read_table(
         return [key for key in required if key not in keys]
 
     cure = cure or f"The header needs {', '.join(required)}."
-    return find_table(path, lacking, cure, key_of, may_be_empty, hints)
+    return find_table(path, lacking, cure, key_of, may_be_empty, hints, drops_summaries)
 
 
 def find_table(
@@ -140,6 +142,7 @@ def find_table(
     key_of: KeyOf = column_key,
     may_be_empty: bool = False,
     hints: Hints = NO_HINTS,
+    drops_summaries: bool = True,
 ) -> Table:
     """Its header is the first whose keys lack nothing."""
 
@@ -155,15 +158,20 @@ def find_table(
     body, units = {line: padded(row, len(keys)) for line, row in sheet.rows}, {}
     if len(body) > 1 and is_units(body[min(body)], keys):
         units = dict(zip(keys, body.pop(min(body)), strict=True))
-    for line in footer_lines(body):
+    for line in footer_lines(body, drops_summaries):
         del body[line]
     percentages = [column for column, key in enumerate(keys) if key.endswith("_pct")]
     for row in body.items():
         file.restore_percents(sheet.form, row, percentages)
     columns = dict(zip(keys, zip(*body.values(), strict=True), strict=True)) if body else {}
     columns.pop("", None)
-    cells = chain.from_iterable(columns.values())
+    cells = chain.from_iterable(v for k, v in columns.items() if _holds_figures(k, v))
     notation = notation_of(cells, sheet.form.delimiter, hints.value("decimal", path))
     return Table(
         path, columns, list(body), keys, sheet.form, sheet.header_line, units, notation, hints
     )
+
+
+def _holds_figures(key: str, cells: Sequence[str]) -> bool:
+    """A lot 2026.1 or a remark "2,5 kg taken" says nothing of the table's decimal mark."""
+    return has_unit(key) or not (key in NAME_KEYS or re.search(r"\d ?[^\W\deE]", "\n".join(cells)))

@@ -3,9 +3,10 @@
 import unicodedata
 
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
-SUMMARY_WORDS = {
+EXTREME_WORDS = {"min", "minimum", "max", "maximum", "最低", "最高"}
+SUMMARY_WORDS = EXTREME_WORDS | {
     *("total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"),
-    *("min", "minimum", "max", "maximum", "合计", "总计", "平均", "平均值", "最低", "最高"),
+    *("合计", "总计", "平均", "平均值"),
 }
 INVISIBLE = str.maketrans(
     dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", " ")

@@ -36,6 +36,15 @@ def close_past_days(query: Query, layout_of: LayoutOf) -> None:
             _close(query, layout_of, bin_name, day)
 
 
+def versions(query: Query, bin_name: str, from_s: float, before_s: float) -> list[int]:
+    """Of the layouts in force on the closed days of that span, the latest first."""
+    found = """
+        SELECT layout_version FROM digests WHERE bin = ? AND last_s >= ? AND first_s < ?
+        GROUP BY layout_version ORDER BY max(last_s) DESC
+    """
+    return [version for (version,) in query(found, [bin_name, from_s, before_s])]
+
+
 def read_days(
     query: Query, layout_of: LayoutOf, bin_name: str, from_day: int, before_day: int
 ) -> Iterator[Series]:

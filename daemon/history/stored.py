@@ -46,12 +46,16 @@ class StoredHistory(StoreReader):
         """Those that have left the config too."""
         return [name for (name,) in self.query("SELECT DISTINCT bin FROM layouts ORDER BY version")]
 
-    def layout(self, bin_name: str) -> StoredLayout:
-        """Every column that the bin has had. Each sensor is at its newest place."""
+    def layout(self, bin_name: str, span: tuple[float, float] | None = None) -> StoredLayout:
+        """Every column that the bin had then, or ever. Each sensor is at its last place."""
         query = "SELECT version FROM layouts WHERE bin = ? ORDER BY version DESC"
-        layouts = [self.archive.layout(version) for (version,) in self.query(query, [bin_name])]
-        if latest := self.latest_sweep(bin_name):  # an earlier version may have come back
-            layouts.insert(0, latest.layout)
+        versions = [version for (version,) in self.query(query, [bin_name])]
+        last = self.sweep_at(bin_name, span[1]) if span else self.latest_sweep(bin_name)
+        if last and span and self.version >= FIRST_WITH_DIGESTS:
+            versions = digests.versions(self.query, bin_name, *span)
+            versions += [each.version for each in self.sweeps(bin_name, span[1] - DAY_S, span[1])]
+        versions[:0] = [last.version] if last else []
+        layouts = list(map(self.archive.layout, dict.fromkeys(versions)))
         places_m: dict[str, tuple[float, float, float]] = {}
         for layout in layouts:
             places_m |= {k: at for k, at in layout.places_m.items() if k not in places_m}

@@ -64,8 +64,8 @@ def _about_values(number: int, deed: Measured, lot: Lot, crop: Crop) -> Iterator
         and (deed.moisture_pct or 0) > crop.safe_moisture_pct
     ):
         yield f"That is above the crop's safe moisture of {crop.safe_moisture_pct:g} %."
-    earlier = _ffa_before(number, deed, lot)
     found = deed.ffa_mg_koh_per_100g if isinstance(deed, Result) else None
+    earlier = found is not None and _ffa_before(number, deed, lot)
     if earlier and found is not None and not 1 / ODD_FFA_FACTOR < found / earlier < ODD_FFA_FACTOR:
         yield f"Check entry {number}: the fatty acid value before it was {earlier:g}."
 

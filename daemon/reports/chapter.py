@@ -29,6 +29,7 @@ class Chapter:
     sniffs: int = 0
     has_cables: bool = True
     changes: list[Setting] = field(default_factory=list)
+    was_over_limit: bool = False  # at its peak, by the limit of that time
 
     @classmethod
     def of_bin(
@@ -56,6 +57,8 @@ class Chapter:
         label, settings = section.label if section else "", history.settings(config, name)
         limit_c = settings.at(before_s).limit_c
         changes = [each for each in settings.changes if from_s <= each.since_s < before_s]
+        peak = survey.total.peak
+        was_over = bool(peak and peak.temp_c > settings.at(peak.time_s).limit_c)
         sniffs = history.count(name, "sniff", from_s, before_s)
         has_cables = bool(len(survey.bulk) or config.layouts.get(name))
         return cls(
@@ -69,6 +72,7 @@ class Chapter:
             sniffs,
             has_cables,
             changes,
+            was_over,
         )
 
     @property

@@ -157,7 +157,7 @@ def _names(config: Config, history: StoredHistory, asked: Sequence[str], span: S
 
 
 def _standing(chapter: Chapter) -> Standing:
-    total, limit_c = chapter.survey.total, chapter.limit_c
+    total = chapter.survey.total
     severities = {each.alert["severity"] for each in of_grain(chapter.episodes)}
     severities |= {k.alert["severity"] for k in on_grounds(chapter.episodes, "notice")} - {"info"}
     has_cables = chapter.has_cables
@@ -165,7 +165,7 @@ def _standing(chapter: Chapter) -> Standing:
         CRITICAL: "critical" in severities,
         UNWATCHED: has_cables and total.held_s and not total.usable,
         WARNING: "warning" in severities,
-        TOO_HOT: total.peak and total.peak.temp_c > limit_c,
+        TOO_HOT: chapter.was_over_limit,
         SILENT: has_cables and chapter.survey.unread_since_s,
         THIN: has_cables and total.held_s and total.is_thin,
         FAULTY: on_grounds(chapter.episodes, "equipment"),

@@ -30,7 +30,7 @@ def survey_bin(
     span: Span,
     shown: Shown = iter,
 ) -> Survey:
-    bulk, settings = Bulk(history.layout(name).places_m), history.settings(config, name)
+    bulk, settings = Bulk(history.layout(name, span).places_m), history.settings(config, name)
     changes_s = [each.since_s for each in settings.changes]
     survey = Survey(bulk, Cover(ledger, name), span, config.zone, changes_s)
     for piece in shown(survey.pieces):

@@ -14,7 +14,7 @@ from msgspec.json import encode
 from paho.mqtt.client import Client
 
 from granaryd.daemon.clock import Action
-from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.config.schema import SYSTEM, Config, MqttSection
 from granaryd.daemon.mqtt.home_assistant import discovery
 from granaryd.daemon.mqtt.home_assistant.glances import glance
 from granaryd.daemon.mqtt.home_assistant.news import News
@@ -46,9 +46,9 @@ class Announcer:
 
     @property
     def leftover_filters(self) -> list[str]:
-        """Where an earlier run may have announced devices, perhaps under another prefix."""
-        prefix = self._config.home_assistant_prefix
-        return [f"{each}/device/+/config" for each in ["+", *[prefix] * ("/" in prefix)]]
+        """Where an earlier run may have announced. Devices under other prefixes may be copies."""
+        prefixes = {self._config.home_assistant_prefix, MqttSection("").home_assistant_prefix}
+        return [f"{each}/device/+/config" for each in sorted(prefixes) if each]
 
     def use(self, config: Config) -> None:
         earlier, self._config = self._devices, config
@@ -110,7 +110,7 @@ class Announcer:
             return
         try:
             components = msgspec.json.decode(announced, type=Announced).components
-        except (msgspec.DecodeError, UnicodeDecodeError):
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
             return  # it is not of our making, and has been replaced
         if components.keys() - device["components"].keys():
             self._retain(topic, encode(device | {"components": components | device["components"]}))
