@@ -17,11 +17,13 @@ def reload(config_path: Path) -> None:
     Example: sudo granaryd reload
     """
     from granaryd.daemon.config.load import find_state_dir
-    from granaryd.daemon.control import Reload, ask_daemon
+    from granaryd.daemon.control import Reload, Status, ask_daemon
 
-    if refusal := ask_daemon(find_state_dir(config_path), Reload()):
+    if refusal := ask_daemon(state_dir := find_state_dir(config_path), Reload()):
         raise RefusedError(f"{refusal} The old config runs on.")
     click.echo("Reloaded.")
+    if failure := ask_daemon(state_dir, Status())["web"]["failure"]:
+        click.echo(f"But there is no web page. {failure}", err=True)
 
 
 class RefusedError(click.ClickException):

@@ -95,6 +95,7 @@ def test_a_manager_finds_the_trouble_on_a_phone_and_answers_it(site, broker, vis
     expect(page.locator(".bin h2")).to_have_text([LABEL, "south"])
     expect(page.locator(".bin .badge")).to_have_text(["Critical", "OK"])
     expect(page.locator(".reason")).to_be_in_viewport()
+    expect(page.locator(".bin.critical .figures")).to_contain_text("it may be spoiling")
     assert_every_view_is_drawn_whole(page)
 
     show(page, "")
@@ -173,17 +174,18 @@ def test_a_new_site_behind_a_password_from_its_first_lot_to_its_breakdown(site, 
     lot = {"lot": LOT, "crop": "paddy", "harvested_s": "2020-10-01", "level_m": "1.5"}
     lot["at_s"] = "2020-10-02T00:00"
     dialog = send(page, "Load a lot", "Save", **lot, moisture_pct="0.13", by="李")
-    expect(dialog.get_by_role("alert")).to_contain_text("of 0.13 is impossible")
+    expect(dialog.get_by_role("alert")).to_contain_text("Moisture of 0.13 is impossible")
     dialog.get_by_label("Moisture").fill("13")
     dialog.get_by_label("Mass").fill("1,200")
     dialog.get_by_role("button", name="Save").click()
-    expect(dialog.get_by_role("alert")).to_contain_text("Write 1200, or 1,2000")
+    expect(dialog.get_by_role("alert")).to_contain_text("Write 1200 if it is thousands")
     dialog.get_by_label("Mass").fill("1200")
     dialog.get_by_role("button", name="Save").click()
     confirm(dialog, "5 of the 10 sensors of north lie in grain")
     confirm(send(page, "Laboratory result", "Save", ffa_mg_koh_per_100g="12,4"), "fatty acids 12.4")
     expect(page.get_by_role("row", name="2. Result")).to_be_visible()
     confirm(send(page, "Correct", "Save", ffa_mg_koh_per_100g="21.4"), "fatty acids 21.4")
+    expect(page.locator(".corrected")).to_contain_text("fatty acids 21.4")
     eventually(lambda: 1 in nose.pumps_on())
     confirm(send(page, "Start a fumigation", "Start", days="14"), "Shut its hand valve")
     assert 1 not in nose.pumps_on()

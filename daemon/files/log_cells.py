@@ -22,9 +22,9 @@ from granaryd.daemon.files.text import plain_text, word_key
 
 EMPTY = math.nan
 TEXT_CODE = math.inf
-SWITCH_WORDS = dict.fromkeys(("on", "true", "yes", "y", "开"), 1.0) | dict.fromkeys(
-    ("off", "false", "no", "n", "关"), 0.0
-)
+SWITCH_WORDS = dict.fromkeys(
+    ("on", "true", "yes", "y", "开", "wahr", "an", "ein"), 1.0
+) | dict.fromkeys(("off", "false", "no", "n", "关", "falsch", "aus"), 0.0)
 IN_DEGREES_F = re.compile(r"[-+]?\d+[.,]\d+ ?f", re.IGNORECASE)
 CO2 = "co2_ppm"
 MOST_CODES_KEPT = 5

@@ -40,6 +40,8 @@ class TableFile:
 
     def ways_to_read(self) -> Iterator[tuple[Rows, Form]]:
         """With each delimiter, or each sheet. Only a header can tell which is right."""
+        if self.path.suffix.lower() == ".zip":
+            raise InputError(self.path, "", "is an archive", "Unpack it, and name the table in it.")
         if self.path.suffix.lower() in WORKBOOK_SUFFIXES:
             book = self._workbook
             return ((enumerate(book.rows(name), 1), Form(sheet=name)) for name in book.sheets)

@@ -6,7 +6,7 @@ MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 EXTREME_WORDS = {"min", "minimum", "max", "maximum", "最低", "最高"}
 SUMMARY_WORDS = EXTREME_WORDS | {
     *("total", "totals", "grand total", "subtotal", "sum", "average", "avg", "mean"),
-    *("合计", "总计", "平均", "平均值"),
+    *("summe", "gesamt", "mittelwert", "durchschnitt", "合计", "总计", "平均", "平均值"),
 }
 INVISIBLE = str.maketrans(
     dict.fromkeys("\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}", " ")

@@ -6,6 +6,7 @@ Each is made by a process of its own at low priority, so the daemon keeps its pa
 import asyncio
 import contextlib
 import os
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -20,6 +21,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.times import span_s
+from granaryd.daemon.store import FILE_NAME
 from granaryd.daemon.web.scene import PageError
 
 NICENESS = 15
@@ -128,7 +130,7 @@ def main(config_path: str, descriptor: str, now_s: str) -> int:
     except LedgerError as error:
         said = str(PageError.of(error.problem, error.cure))
     except (InputError, PageError) as error:
-        said = str(error)
+        said = re.sub(rf"^.*{FILE_NAME}: ", "The store ", str(error))
     except OSError as error:
         said = f"The file cannot be made ({error.strerror})."
     sys.stdout.buffer.write(said.encode())

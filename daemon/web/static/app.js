@@ -72,7 +72,8 @@ const draw = latest(async () => {
     if (shown.problem) refill(shown.problem);
   } catch (error) {
     if (shown.address !== address) fill(main, (shown = { problem: h("div") }).problem);
-    if (!isLost()) refill(shown.problem, notice("unsure", error.message));
+    const words = isLost() ? "This view cannot be brought up to date." : error.message;
+    refill(shown.problem, notice("unsure", words));
   }
   main.ariaBusy = String(address !== wanted());
 });

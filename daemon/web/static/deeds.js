@@ -57,11 +57,17 @@ const given = (typed) =>
   Object.fromEntries(Object.entries(typed).filter(([, value]) => value !== null));
 const named = (names) => names.map((each) => [each, each]);
 
+// The ledger's refusals name a field by its key.
+function inOurWords(error) {
+  const label = (key) => FIELDS[key.toLowerCase()]?.label.split(",")[0] ?? key;
+  throw new Error(error.message.replace(/^\w+_\w+/, label));
+}
+
 function open(deed, { fields, more = [], shape = given, ...form }) {
   const who = { name: "by", label: "Your name", maxlength: 64, value: localStorage.getItem("by") };
   const send = ({ by, ...typed }) => {
     localStorage.setItem("by", by ?? "");
-    return post("enter", { by: by ?? "", fields: { ...deed, ...shape(typed) } });
+    return post("enter", { by: by ?? "", fields: { ...deed, ...shape(typed) } }).catch(inOurWords);
   };
   const asked = (each) => (typeof each === "string" ? ask(each) : each);
   openForm({ ...form, fields: [...fields.map(asked), who], more: more.map(asked), send });

@@ -32,7 +32,7 @@ function number(typed, label) {
   const text = typed.normalize("NFKC").replace("−", "-");
   if (/^-?[1-9]\d{0,2}[.,]\d{3}$/.test(text)) {
     throw new Error(
-      `${label}: ${text} could mean two things. Write ${text.replace(/[.,]/, "")}, or ${text}0.`,
+      `${label}: ${text} could mean two things. Write ${text.replace(/[.,]/, "")} if it is thousands, or ${text}0 if it is decimals.`,
     );
   }
   if (!/^-?\d*[.,]?\d+$/.test(text))

@@ -162,7 +162,7 @@ function section(state, caption, cables, heading) {
 function cableName({ members }, sensors) {
   const [first, ...others] = members.map((n) => sensors[n].name);
   const length = [...first].findIndex((letter, n) => others.some((each) => each[n] !== letter));
-  return (length < 0 ? first : first.slice(0, length)).replace(/[-_. ]0*$/, "").slice(-4);
+  return (length > 0 ? first.slice(0, length) : first).replace(/[-_. ]0*$/, "").slice(-4);
 }
 
 export function sections(state) {

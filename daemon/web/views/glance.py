@@ -1,6 +1,5 @@
 """The whole site at a glance, the worst bin first."""
 
-import re
 from collections.abc import Iterator
 
 from granaryd.daemon.alerts.agreement import FAMILIES
@@ -9,13 +8,20 @@ from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.latitude import system_zone
 from granaryd.daemon.config.schema import SWITCH
 from granaryd.daemon.forecast.sheet import LIFE
-from granaryd.daemon.forecast.words import with_bounds
 from granaryd.daemon.mould import UNFAMILIAR
 from granaryd.daemon.records import Payload, time_of
 from granaryd.daemon.web.scene import Nothing, Scene
 
 WORST_FIRST = ("critical", "stale", "warning", "unsure", "info", "ok", "empty")
 LITTLE_ROOM_MB = 200
+AIR_NAMES = {
+    "ambient_c": "the outdoor temperature",
+    "ambient_rh_pct": "the outdoor humidity",
+    "headspace_c": "the headspace temperature",
+    "headspace_rh_pct": "the headspace humidity",
+    "co2_ppm": "CO2",
+    "fan": "the fan",
+}
 
 
 def site(scene: Scene, _: Nothing) -> Payload:
@@ -58,6 +64,7 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
     if state:
         is_doubted = doubts and state["status"] in ("ok", "info")
         statuses.append("unsure" if is_doubted else state["status"])
+    is_spoiling = any(each["kind"] in FAMILIES for each in own)
     life = scene.message(name, f"prediction/{LIFE}")
     fan = scene.message(name, "advice/aeration")
     return {
@@ -73,11 +80,23 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
         "fumigation": next(
             (each["evidence"] for each in own if each["kind"] == "fumigation"), None
         ),
-        "life": re.sub(r"\.\d", "", with_bounds(life)) if life and not life["is_stale"] else None,
+        "is_spoiling": is_spoiling,
+        "life": _days_left(life, is_spoiling) if life and not life["is_stale"] else None,
         "fan": fan if fan and not fan["is_stale"] else None,
         "has_nose": bool(section.nose),
         "has_sensors": bool(scene.config.layouts[name]),
     }
+
+
+def _days_left(life: Payload, is_spoiling: bool) -> list[str]:
+    """The figure, and a remark. Beside bad news, a large number would read as comfort."""
+    if life["value"] == 0 or life["high"] == 0:
+        return ["0", "used up"]
+    if is_spoiling:
+        return ["Unknown", "it may be spoiling"]
+    if None not in (life["value"], life["low"], life["high"]):
+        return [f"{life['value']:,.0f}", f"({life['low']:,.0f} to {life['high']:,.0f})"]
+    return [f"{life['low']:,.0f} or more"] if life["low"] else ["Unknown", "beyond its model"]
 
 
 def _doubts(scene: Scene, name: str, state: Payload, alerts: list[Payload]) -> Iterator[str]:
@@ -95,7 +114,7 @@ def _doubts(scene: Scene, name: str, state: Payload, alerts: list[Payload]) -> I
     is_over = state["max_c"] is not None and state["max_c"] > section.limit_c
     if is_over and not any(each["kind"] == "over_temperature" for each in alerts):
         yield f"{state['hottest']} reads above the limit of {section.limit_c:g} °C."
-    silent_air = [key for key in section.air.keys() - {SWITCH} if state.get(key) is None]
+    silent_air = [AIR_NAMES[key] for key in section.air.keys() - {SWITCH} if state.get(key) is None]
     if silent_air and not state["fumigation"]:
         yield f"No reading of {', '.join(sorted(silent_air))}."
     if not (state["sensors"] or state["mould"]):

@@ -1,6 +1,6 @@
 """Lots and their records, and the forms that add to the ledger."""
 
-from datetime import date, datetime
+from datetime import date, datetime, tzinfo
 from typing import Annotated, Any
 
 import msgspec
@@ -12,8 +12,8 @@ from granaryd.daemon.lots.deeds import Correct, Deed, Release, Seal, kind_of
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
 from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS
-from granaryd.daemon.lots.times import deed_time_s, noon_s
-from granaryd.daemon.lots.words import entry_words, release_words, sealed_words
+from granaryd.daemon.lots.times import deed_time_s, local_minute, noon_s
+from granaryd.daemon.lots.words import deed_words, entry_words, release_words, sealed_words
 from granaryd.daemon.records import Payload
 from granaryd.daemon.web.scene import Nothing, PageError, Scene
 
@@ -43,7 +43,8 @@ def record(scene: Scene, asked: OfLot) -> Payload:
     lot = ledger.lot(asked.lot)
     entries = [
         dict(zip(HEADINGS, entry_row(each, ledger, zone), strict=True))
-        | {"standing": ledger.deeds.get(each.number)}
+        | {"standing": (standing := ledger.deeds.get(each.number))}
+        | {"corrected": standing and standing != each.deed and _now_words(standing, zone)}
         for each in reversed(entries_of(lot, ledger))
     ]
     return lot.facts(zone) | {"entries": entries}
@@ -62,6 +63,10 @@ def enter(scene: Scene, form: Form) -> Payload:
         said.append(release_words(scene.ledger.fumigations[deed.bin][-1]))
     # No refusals: the entry is in force, and must not be sent again.
     return {"said": said, "warnings": list(filter(None, [failure, receipt.loss]))}
+
+
+def _now_words(deed: Deed, zone: tzinfo | None) -> str:
+    return f"Now: {local_minute(deed.at_s, zone)}, {deed_words(deed, zone)}"
 
 
 def _deed(scene: Scene, fields: dict[str, Any]) -> Deed:

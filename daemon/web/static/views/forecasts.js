@@ -8,6 +8,8 @@ import { DAY_S, capital, day, degrees } from "../words.js";
 
 const NO_FORECAST =
   "Nothing is forecast. That takes a loaded lot whose crop has models, and sensors in its grain.";
+const GO_BY_ALERTS =
+  "An alert says that this grain may be spoiling. Go by that: forecasts are made once a day, and know only what the sensors read.";
 
 // Days from now, on a line that reaches a little past what is known.
 function lifeBar({ value, low, high }) {
@@ -88,7 +90,9 @@ function outlook(forecast) {
 function forecastCard(forecast) {
   const { name, title, details, layers, amount, unit_words, place, basis_words } = forecast;
   const since = forecast.since ? `Since the ${forecast.since} on ${forecast.since_date}. ` : "";
-  const isKnown = amount !== "unknown";
+  // "At most 3,000 days" is true of grain that is too hot for its model, but reads as comfort.
+  const isOnlyCapped = name === "storage_life" && forecast.low == null && forecast.high > 0;
+  const isKnown = amount !== "unknown" && !isOnlyCapped;
   const picture =
     isKnown && (name === "storage_life" ? { node: lifeBar(forecast) } : outlook(forecast));
   const row = (each) => [
@@ -133,7 +137,7 @@ export function forecastsTab(bin) {
 
   async function read() {
     const found = await get("forecasts", { bin: bin().name });
-    const news = JSON.stringify([found, bin().fan?.why]);
+    const news = JSON.stringify([found, bin().fan?.why, bin().is_spoiling]);
     if (news === shown) return;
     shown = news;
     const cards = found.map(forecastCard);
@@ -143,6 +147,7 @@ export function forecastsTab(bin) {
     );
     fill(
       node,
+      bin().is_spoiling && cards.length > 0 && notice("warning", GO_BY_ALERTS),
       cards[0]?.node,
       bin().fan && fanCard(bin().fan),
       cards.slice(1).map((each) => each.node),

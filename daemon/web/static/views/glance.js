@@ -37,24 +37,26 @@ export function verdict() {
   return { status: "ok", words: "No bin needs attention" };
 }
 
-export function contents({ state, read_s, fumigation }) {
+export function contents({ state, read_s, fumigation, is_stale, is_overdue }) {
   const lot = state?.lot ? `Lot ${state.lot}` : "No lot";
   const words = state
-    ? [lot, state.crop, `swept ${ago(read_s)}`].filter(Boolean).join(" · ")
-    : "Not swept yet";
+    ? [lot, state.crop, `${is_stale && !is_overdue ? "tried" : "read"} ${ago(read_s)}`]
+        .filter(Boolean)
+        .join(" · ")
+    : "Not read yet";
   return [h("p.muted", words), fumigation && h("p.sealed", "Under fumigation")];
 }
 
 export function figures(bin) {
   const { state, life, fan } = bin;
-  const [days, bounds] = life?.split(/ (?=\()/) ?? [];
   const rows = [
     state?.sensors > 0 && ["Hottest", degrees(state.max_c), state.hottest],
     state?.sensors > 0 && ["Mean", degrees(state.mean_c)],
-    life && ["Days left, forecast", days, bounds],
+    life && ["Days left, forecast", ...life],
     state?.co2_ppm != null && ["CO2", `${Math.round(state.co2_ppm)} ppm`],
     state?.mould && ["Smells", state.mould],
     fan?.run && ["Fan", "Run it"],
+    fan?.reason === "may_be_burning" && ["Fan", "Keep it off"],
   ];
   const figure = ([name, value, more]) =>
     h("div", h("dt", name), h("dd", value, more && h("small", more)));
@@ -63,7 +65,9 @@ export function figures(bin) {
 
 function binCard(bin) {
   const [worst, ...others] = alertsOf(bin);
-  const also = [...new Set(others.map((each) => each.title))].join(", ");
+  const also = [...new Set(others.map((each) => each.title))]
+    .filter((each) => each !== worst.title)
+    .join(", ");
   const isDoubted = !worst || worst.severity === "info" || bin.is_stale;
   return h(
     `a.card.bin.${statusOf(bin)}`,

@@ -9,7 +9,7 @@ import { capital, minute, seconds } from "../words.js";
 export const lotLink = (name) => h("a", { href: `#/lot/${encodeURIComponent(name)}` }, name);
 export const binLabel = (name) => live.site.bins.find((each) => each.name === name)?.label ?? name;
 
-function entryRow({ entry, when, what, details, entered, standing }) {
+function entryRow({ entry, when, what, details, entered, standing, corrected }) {
   const amend =
     standing &&
     h(
@@ -17,7 +17,13 @@ function entryRow({ entry, when, what, details, entered, standing }) {
       button("Correct", () => deeds.correct(Number(entry), standing), "small"),
       button("Withdraw", () => deeds.withdraw(Number(entry)), "small"),
     );
-  return [h("b", `${entry}. ${capital(what)}`), when, details, h("span.muted", entered), amend];
+  return [
+    h("b", `${entry}. ${capital(what)}`),
+    when,
+    [details, corrected && h("span.corrected", corrected)],
+    h("span.muted", entered),
+    amend,
+  ];
 }
 
 function lotCards(lot, lots) {

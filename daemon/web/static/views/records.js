@@ -51,7 +51,7 @@ function exportCard() {
   const bins = live.site.bins.map((each) => [each.name, each.label]).sort();
   const fields = [
     { name: "what", label: "What", required: true, options: EXPORTS },
-    { name: "bin", label: "Bin", required: true, options: bins },
+    { name: "bin", label: "Bin", options: [...bins, ["", "All, but for readings"]] },
     { name: "first", label: "From", type: "date", value: isoDay(live.site.now_s - 30 * DAY_S) },
     { name: "last", label: "To", type: "date" },
     {
