@@ -50,6 +50,17 @@ everyone.wait()
 assert resource.getrlimit(resource.RLIMIT_CORE) == (0, 0)
 assert os.statvfs("/etc/granaryd").f_flag & os.ST_RDONLY
 """
+VISIT = """
+import json, time
+from urllib.request import HTTPCookieProcessor, Request, build_opener
+
+browser, page = build_opener(HTTPCookieProcessor()), "http://127.0.0.1:8470/"
+password = json.dumps({"password": "correct horse"}).encode()
+browser.open(Request(page + "api/session", password, {"Content-Type": "application/json"}))
+assert len(json.load(browser.open(page + "api/site"))["bins"]) == 2
+assert b"<svg" in browser.open(page + time.strftime("files/month?month=%Y-%m")).read()
+assert browser.open(page + "files/export?what=readings&bin=north&form=xlsx").read(2) == b"PK"
+"""
 GPIO_CONFIG = """
 id = "pins"
 mqtt.url = "mqtt://127.0.0.1:1883"
@@ -179,6 +190,17 @@ def runs_as_its_user(system):
     system.run("mosquitto_sub -h 127.0.0.1 -t 'granaryd/+/+/sniff' -C 1 -W 90")
     system.run("granaryd alert list")
     return f"ready after {took_s:.1f} s"
+
+
+def page_takes_a_password_and_makes_files(system):
+    system.path("/srv/visit.py").write_text(VISIT)
+    system.run(f"""
+        install -m 640 -g granaryd /dev/null /etc/granaryd/web-password
+        echo 'correct horse' >/etc/granaryd/web-password
+        printf '[web]\\npassword_file = "web-password"\\n' >>{CONFIG}
+        granaryd reload
+    """)
+    system.run("python3 /srv/visit.py")
 
 
 def sandbox_lets_devices_through(system):
@@ -339,6 +361,7 @@ STEPS = (
     mosquitto_is_on_loopback_only,
     does_not_loop_without_a_config,
     runs_as_its_user,
+    page_takes_a_password_and_makes_files,
     sandbox_lets_devices_through,
     is_hardened,
     watchdog_ends_a_hang_of_the_main_process,
