@@ -97,7 +97,9 @@ def test_records_that_look_like_a_footer_are_kept(table):
 
 
 def test_a_sensor_or_a_lot_called_max_is_never_dropped(tmp_path):
-    (path := tmp_path / "t.csv").write_text("sensor,x_m,y_m,depth_m\nA,0,0,1\nMax,0,0,1\nTotal,,,2")
+    (path := tmp_path / "t.csv").write_text(
+        "sensor,x_m,y_m,depth_m\nA,0,0,1\nMax,0,0,1\nTotal,0,0,2"
+    )
     assert list(read_layout(path, needs_source=False)) == ["A", "Max"]
     path.write_text("lot,sampled,insects_per_kg\nA,20260131,40\nMax,20260131,40\nTotal,,80")
     assert [each.lot for each in read_results(path, UTC, None).results] == ["A", "Max"]

@@ -9,7 +9,7 @@ from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.log_headings import ForeignHeadings
 from granaryd.daemon.files.table import Table, column_key, read_table
 from granaryd.daemon.files.table_edit import check_editable, edit_table
-from granaryd.daemon.files.text import SUMMARY_WORDS, word_key
+from granaryd.daemon.files.text import EXTREME_WORDS, SUMMARY_WORDS, word_key
 from granaryd.drivers.onewire.chips import CHIP_ID
 
 PLACE_COLUMNS = ("x_m", "y_m", "depth_m")
@@ -51,11 +51,17 @@ def edit_layout(path: Path, changes: Mapping[str, Mapping[str, str]]) -> None:
 
 
 def _read(path: Path, columns: tuple[str, ...], hints: Hints = NO_HINTS) -> Table:
-    """A row with a whole place is a sensor, whatever its name."""
+    """A row with a source is a sensor whatever its name, and so is a Max or Min with a place."""
     table = read_table(path, columns, hints=hints, drops_summaries=False)
-    cells = (table.texts(key, required=False) for key in ("sensor", *PLACE_COLUMNS))
-    rows = zip(*cells, strict=True)
-    return table.only([all(at) or word_key(name) not in SUMMARY_WORDS for name, *at in rows])
+    cells = (table.texts(key, required=False) for key in ("sensor", "source", *PLACE_COLUMNS))
+    return table.only(
+        [
+            (word := word_key(name)) not in SUMMARY_WORDS
+            or bool(source)
+            or (word in EXTREME_WORDS and all(place))
+            for name, source, *place in zip(*cells, strict=True)
+        ]
+    )
 
 
 def _log_column(name: str) -> str:
