@@ -187,3 +187,12 @@ def test_the_watchdog_is_fed_only_while_both_processes_work(site, broker):
             [systemd.recv(99) for _ in range(5)]
         child.kill()
         assert daemon.process.wait(20) == 1
+
+
+def test_a_stop_signal_does_not_kill_a_wire_process_that_is_still_starting(site, broker):
+    site.bin("north", "cables", {"A": 20.0})
+    heard, daemon = broker.subscribe(), site.run()
+    eventually(lambda: "Watching" in daemon.log_path.read_text())
+    daemon.wire_process().terminate()
+    heard.wait("north/sweep", timeout_s=15)
+    assert daemon.stop() == 0

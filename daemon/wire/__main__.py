@@ -49,9 +49,6 @@ class Server:
 
 
 def main() -> None:
-    # A signal to the whole group must leave us running, to switch the outputs off.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP):
-        signal.signal(number, signal.SIG_IGN)
     daemon = Connection(int(sys.argv[1]))
     with contextlib.suppress(EOFError):
         Server(Worker(msgspec.msgpack.decode(daemon.recv_bytes(), type=Setup)), daemon).serve()

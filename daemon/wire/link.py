@@ -1,16 +1,19 @@
 """The daemon's end of the wire process."""
 
 import contextlib
+import signal
 import socket
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from multiprocessing.connection import Connection
 
 import msgspec
 
 from granaryd.daemon.wire.protocol import Job, Result, Setup
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGTSTP)
 
 
 class WireLink:
@@ -20,7 +23,7 @@ class WireLink:
         self, setup: Setup, lock_descriptor: int, deliver: Callable[[Result | None], None]
     ) -> None:
         self._socket, theirs = socket.socketpair()
-        with theirs:
+        with theirs, _stop_signals_blocked():
             # The child holds this lock, so a new daemon waits until the ports are free.
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "granaryd.daemon.wire", str(theirs.fileno())],
@@ -51,3 +54,13 @@ class WireLink:
                     deliver(decoder.decode(self._connection.recv_bytes()))
         finally:
             deliver(None)
+
+
+@contextlib.contextmanager
+def _stop_signals_blocked() -> Iterator[None]:
+    """A child keeps them so. A signal to the whole group must leave it to switch outputs off."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
