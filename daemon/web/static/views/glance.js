@@ -37,10 +37,14 @@ export function verdict() {
   return { status: "ok", words: "No bin needs attention" };
 }
 
-export function contents({ state, read_s, fumigation, is_stale, is_overdue }) {
+export function contents({ state, read_s, fumigation, is_stale, is_overdue, has_sensors }) {
   const lot = state?.lot ? `Lot ${state.lot}` : "No lot";
   const words = state
-    ? [lot, state.crop, `${is_stale && !is_overdue ? "tried" : "read"} ${ago(read_s)}`]
+    ? [
+        lot,
+        state.crop,
+        has_sensors && `${is_stale && !is_overdue ? "tried" : "read"} ${ago(read_s)}`,
+      ]
         .filter(Boolean)
         .join(" · ")
     : "Not read yet";
