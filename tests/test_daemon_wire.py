@@ -55,6 +55,7 @@ def test_bins_take_turns_on_one_shared_bus_and_a_model_arrives_live(site, broker
     assert "from the next sniff" in installed.stdout
     assert heard.wait("south/alert")["kind"] == "mould"
     assert heard.wait("north/prediction/mould", value="sound")["basis"] == "site"
+    heard.wait("north/sniff", 2)  # an event follows its retained verdict
     sniffs = heard.events("sniff")
     assert [each["bin"] for each in sniffs[:3]] == ["north", "south", "north"]
     assert sniffs[0]["samples"] + sniffs[0]["missed_samples"] == 40
