@@ -3,6 +3,7 @@
 import contextlib
 import re
 
+import psutil
 from playwright.sync_api import expect, sync_playwright
 
 from rig.programs import eventually, find_program
@@ -15,12 +16,17 @@ OFFLINE = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
+NICENESS = 10
 expect.set_options(timeout=30_000)
 
 
 @contextlib.contextmanager
 def chromium():
+    """At low priority, or its many threads would cost other tests their 20 Hz ticks."""
+    others = psutil.Process().children()
     with sync_playwright() as playwright:
+        for driver in set(psutil.Process().children()) - set(others):
+            driver.nice(max(driver.nice(), NICENESS))
         browser = playwright.chromium.launch(executable_path=find_program("chromium"), args=OFFLINE)
         with contextlib.closing(browser):
             yield browser
