@@ -72,6 +72,9 @@ config_option = _config_option(callback=_config_or_default)
 optional_config_option = _config_option()  # for commands that work with no such file
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
+seed_option = partial(
+    click.option, "--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N"
+)
 date_order_option = click.option(
     "--date-order",
     type=click.Choice(["dmy", "mdy", "ymd"]),

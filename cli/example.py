@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import PATH, make_empty_folder
+from granaryd.cli.common import PATH, make_empty_folder, seed_option
 
 NEW_ROWS_EVERY = 50
 TO_TRAIN = "granaryd train {task} {folder}/simulated.csv --out {task}.onnx"
@@ -28,14 +28,7 @@ NEXT_STEPS = {
 @click.command()
 @click.argument("task", type=click.Choice(list(NEXT_STEPS)))
 @click.argument("folder", type=PATH)
-@click.option(
-    "--seed",
-    type=click.IntRange(0),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="The same seed gives the same data.",
-)
+@seed_option(help="The same seed gives the same data.")
 def example(task: str, folder: Path, seed: int) -> None:
     """Write a model's template table, and simulated data to try it on.
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import LOCAL_BROKER, PATH, make_empty_folder, on_stop_signal
+from granaryd.cli.common import LOCAL_BROKER, PATH, make_empty_folder, on_stop_signal, seed_option
 from granaryd.daemon.errors import InputError
 
 SITE_SPEED = 7200
@@ -48,14 +48,7 @@ KIT_MARK = "# The simulated Pi. Read this file with `.` in each terminal.\n"
     help="How many times faster than life the grain and the weather run.  "
     f"[default: {SITE_SPEED}, or 1 for the kit]",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(0),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="The same seed gives the same granary.",
-)
+@seed_option(help="The same seed gives the same granary.")
 def sim(
     folder: Path | None,
     kit: bool,

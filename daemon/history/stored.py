@@ -25,7 +25,7 @@ FIRST_WITH_DIGESTS = 4
 MOST_SWEEPS, MOST_SWEPT_DAYS = 5000, 8
 OF_BIN = "FROM events WHERE bin = ? AND kind = 'sweep'"
 ALERTS = f"""
-    SELECT seq, json FROM alerts WHERE seq > ? AND (? OR json ->> 'state' != 'repeated')
+    SELECT seq, json FROM alerts WHERE seq > ? AND json ->> 'state' != 'repeated'
     ORDER BY seq LIMIT {sweeps.PAGE_ROWS}
 """
 
@@ -120,10 +120,10 @@ class StoredHistory(StoreReader):
         ends = (each.series for span_s in ends_s for each in self.sweeps(bin_name, *span_s))
         return condense(itertools.chain(whole, ends), columns, 0, step * DAY_S)
 
-    def alerts(self, with_repeats: bool = False) -> Iterator[Payload]:
-        """Each event, as it was published."""
+    def alerts(self) -> Iterator[Payload]:
+        """Each event but the repeats, as it was published."""
         after = 0
-        while rows := self.query(ALERTS, [after, with_repeats]):
+        while rows := self.query(ALERTS, [after]):
             yield from (msgspec.json.decode(text) for _, text in rows)
             after = rows[-1][0]
 

@@ -46,7 +46,6 @@ def frame(scene: Scene, asked: At) -> Payload | None:
     return {
         "read_s": read_s,
         "is_stale": abs(at_s - read_s) > stale_after_s(period_s),
-        "lot": cover.at(at_s).lot,
         "temps_c": temps_c.round(2).tolist(),
         "covered": covered.tolist(),
         "faults": msgspec.Raw(sweep.faults_json[0]),

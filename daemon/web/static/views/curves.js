@@ -9,6 +9,11 @@ import { capital, counted, duration, minute } from "../words.js";
 const MOST_LISTED = 100;
 const LAYER_TONES = 6;
 
+const airLines = (outdoors, headspace, headspaceWidth) => [
+  { label: "Outdoors", values: outdoors, tone: "outdoors", width: 1 },
+  { label: "Headspace", values: headspace, tone: "headspace", width: headspaceWidth, dash: [4, 2] },
+];
+
 function happenings({ marks, gaps }) {
   const silences = gaps.map(([from, to]) => ({
     at_s: from,
@@ -67,14 +72,7 @@ export function curvesTab(bin, redraw) {
       band: ["Hottest", "Coldest"],
       limits: [{ value: geometry.limit_c, words: "limit" }],
       lines: [
-        { label: "Outdoors", values: lines.ambient_c, tone: "outdoors", width: 1 },
-        {
-          label: "Headspace",
-          values: lines.headspace_c,
-          tone: "headspace",
-          width: 1,
-          dash: [4, 2],
-        },
+        ...airLines(lines.ambient_c, lines.headspace_c, 1),
         { label: "Coldest", values: lines.coldest_c, tone: "muted", width: 1 },
         { label: "Grain mean", values: lines.mean_c, tone: "mean", width: 2.5 },
         { label: "Hottest", values: lines.hottest_c, tone: "hottest", width: 2.5 },
@@ -110,16 +108,7 @@ export function curvesTab(bin, redraw) {
       },
       {
         unit: "%",
-        lines: [
-          { label: "Outdoors", values: lines.ambient_rh_pct, tone: "outdoors", width: 1 },
-          {
-            label: "Headspace",
-            values: lines.headspace_rh_pct,
-            tone: "headspace",
-            width: 1.5,
-            dash: [4, 2],
-          },
-        ],
+        lines: airLines(lines.ambient_rh_pct, lines.headspace_rh_pct, 1.5),
       },
       {
         unit: "ppm",
