@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import sqlite3
 import tempfile
 import time
 from pathlib import Path
@@ -11,7 +10,8 @@ from big_store import build
 from usage import usage_of
 
 from granaryd.daemon.config.load import load_config
-from granaryd.daemon.store import FILE_NAME, Store
+from granaryd.daemon.store.writer import Store
+from rig.old_formats import downgrade
 from rig.site import Site
 
 
@@ -32,11 +32,7 @@ COMMANDS = (
 
 
 def conversion_s(config):
-    with contextlib.closing(sqlite3.connect(config.state_dir / FILE_NAME)) as db:
-        db.executescript(
-            "DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;"
-            "PRAGMA user_version = 3;"
-        )
+    downgrade(config.state_dir, 3)
     start_s = time.monotonic()
     Store(config).close()
     return time.monotonic() - start_s

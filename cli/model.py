@@ -45,7 +45,7 @@ def install(model_path: Path, config_path: Path, nose: str | None) -> None:
     from granaryd.daemon.files.model_file import read_model
     from granaryd.daemon.model_shelf import Shelf
     from granaryd.daemon.site_models import check_crop, slot_for
-    from granaryd.daemon.store_reader import read_ledger
+    from granaryd.daemon.store.reader import read_ledger
 
     config, new = load_config(config_path), read_model(model_path)
     slot = slot_for(new, model_path, config, nose)

@@ -14,14 +14,14 @@ def run(config_path: Path) -> None:
 
     Example: granaryd run --config sim-site/granaryd.toml
     """
-    import logging
     import signal
 
     from granaryd.daemon.clock import Clock
     from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.journal import start_journal
     from granaryd.daemon.service import WireDiedError, open_service
 
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    start_journal()
     try:
         with open_service(load_config(config_path), Clock()) as service:
             on_stop_signal(service.stop)

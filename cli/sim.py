@@ -74,7 +74,8 @@ def sim(
 
 
 def _serve_site(folder: Path, broker: str | None, speed: float, seed: int) -> None:
-    from granaryd.daemon.config.load import load_config, parse_broker
+    from granaryd.daemon.config.load import load_config
+    from granaryd.daemon.config.mqtt import parse_broker
     from granaryd.sim.granary import Granary
     from granaryd.sim.site import FIRST_LINE, Pace, write_site
 

@@ -21,7 +21,7 @@ from granaryd.daemon.lots.remarks import remarks
 from granaryd.daemon.lots.site_rules import fit_to_site
 from granaryd.daemon.records import Update
 from granaryd.daemon.state_lock import lock_store
-from granaryd.daemon.store import Store
+from granaryd.daemon.store.writer import Store
 
 PATIENCE_S, RETRY_S = 20.0, 0.1
 PUMP_STOPS_WITHIN_S = 15.0

@@ -6,7 +6,7 @@ from importlib.metadata import version
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.records import Moment, Payload
-from granaryd.daemon.store import Store
+from granaryd.daemon.store.writer import Store
 from granaryd.daemon.wire.protocol import Phase, Swept
 
 STALE_AFTER_PERIODS = 3

@@ -90,3 +90,4 @@ class Update:
     memory: dict[str, bytes | None] = field(default_factory=dict)
     days: list[Day] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
+    commands: dict[str, str] = field(default_factory=dict)

@@ -36,7 +36,7 @@ from granaryd.daemon.samples.desk import Desk
 from granaryd.daemon.schedule import Schedule
 from granaryd.daemon.site_models import load_forecasters, load_models
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
-from granaryd.daemon.store import Store
+from granaryd.daemon.store.writer import Store
 from granaryd.daemon.web.server import WebServer
 from granaryd.daemon.wire import protocol
 from granaryd.daemon.wire.link import WireLink
@@ -75,7 +75,7 @@ class Service:
         self._running = True
         self._inspections: dict[int, Future[Any]] = {}
         self._inspection_numbers = itertools.count()
-        self._publisher = Publisher(config, store, self._inbox.put)
+        self._publisher = Publisher(config, store, self._inbox.put, self._obey_at_once, clock.now)
         self._desk = Desk()
         self.web = WebServer(self.submit, store.stream)
         self._adopt(config, None)
@@ -230,6 +230,11 @@ class Service:
                 self._apply(self._monitor.switch(result, now))
             case protocol.Siren():
                 self._apply(self._monitor.siren(result, now))
+
+    def _obey_at_once(self, command: control.Command) -> Any:
+        """Of a command that needs no wire. None while the daemon stops."""
+        self._obey(command, answer := Future[Any]())
+        return answer.result() if answer.done() else None
 
     def _obey(self, command: control.Command, answer: Future[Any]) -> None:
         if not self._running:

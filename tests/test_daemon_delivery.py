@@ -99,7 +99,7 @@ def test_the_will_and_the_emptying_of_obsolete_topics(site, broker):
     heard.wait("north/alert")
     broker.stop()
     temps_c["A"] = 20.0
-    eventually(lambda: len(stored(site, "SELECT seq FROM alerts")) == 2)
+    eventually(lambda: len(stored(site, "SELECT json FROM alerts")) == 2)
     daemon.kill()
     heard = broker.start().subscribe()
     daemon = site.run()

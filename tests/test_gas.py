@@ -19,6 +19,7 @@ from granaryd.drivers.readings import Fault
 from granaryd.sim.gas_year import HOURS, GasYear
 from granaryd.sim.hidden_pocket import course
 from rig.gas_year import PROBES, describe_bin, recorded, swept
+from rig.old_formats import downgrade
 from rig.timeline import Timeline
 
 OWN_PACE = (":north/heat", ":north/heat-lap", ":north/today")
@@ -96,19 +97,11 @@ def test_a_store_of_format_1_opens_with_its_alerts(paper_site):
     line = GasLine(paper_site)
     line.series(42.0, 42.0)
     db = sqlite3.connect(line.config.state_dir / "store.sqlite")
-    db.executescript("""
-        CREATE TABLE old (key TEXT PRIMARY KEY, json BLOB NOT NULL) WITHOUT ROWID;
-        INSERT INTO old SELECT key, CAST(json_remove(
-            CAST(saved AS TEXT), '$.alert.agreeing', '$.alert.agreed_severity'
-        ) AS BLOB) FROM memory WHERE key NOT LIKE ':%';
-        DROP TABLE ledger; DROP TABLE days;
-        DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;
-        DROP TABLE memory; ALTER TABLE old RENAME TO memory; PRAGMA user_version = 1;
-    """)
+    downgrade(line.config.state_dir, 1)
     before = line.store.stream, line.store.outbox(0, 99), line.monitor.open_alerts()
     assert line.restart() == []
     assert (line.store.stream, line.store.outbox(0, 99), line.monitor.open_alerts()) == before
-    assert db.execute("PRAGMA user_version").fetchone() == (4,)
+    assert db.execute("PRAGMA user_version").fetchone() == (5,)
     assert line.series(20.0, 20.0, 20.0)[-1] == "over_temperature cleared"
     assert line.alerts[-1]["message"] == "No sensor that was too hot is above 40 °C now."
 

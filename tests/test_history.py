@@ -1,5 +1,3 @@
-import sqlite3
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,6 +11,7 @@ from granaryd.daemon.history.series import Series, condense
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import Close, Level
 from granaryd.drivers.readings import Fault
+from rig.old_formats import downgrade
 from rig.storage import DAY_S, HOUR_S, MIDNIGHT_S, SENSORS, Storage
 
 
@@ -64,10 +63,7 @@ def test_a_store_of_format_3_is_read_as_it_is_and_opens_whole(paper_site):
     store = Storage(paper_site, 6 * HOUR_S)
     store.hold(5, lambda day: 38 + day)
     before = store.store.stream, store.store.outbox(0, 99), store.monitor.open_alerts()
-    sqlite3.connect(store.config.state_dir / "store.sqlite").executescript(
-        "DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;"
-        "PRAGMA user_version = 3;"
-    )
+    downgrade(store.config.state_dir, 3)
     span_s = MIDNIGHT_S, store.now_s
     old = StoredHistory(store.config.state_dir).days("north", SENSORS, *span_s)
     store.restart()

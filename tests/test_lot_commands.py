@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import sqlite3
 import tempfile
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,6 +15,7 @@ from granaryd.daemon.grain.phytosterol import published_sterols_mg_per_g
 from granaryd.daemon.lots.deeds import Close, Result, TopUp
 from granaryd.daemon.model_shelf import Shelf
 from granaryd.sim.lab_tables import phytosterol_table
+from rig.old_formats import downgrade
 from rig.programs import granaryd
 from rig.storage import CROPS, DAY_S, Storage, hang_cables
 
@@ -154,11 +154,7 @@ def test_a_store_of_format_2_opens_whole(paper_site):
     store = Storage(paper_site)
     store.hold(3, 42)
     before = store.store.stream, store.store.outbox(0, 99), store.monitor.open_alerts()
-    sqlite3.connect(store.config.state_dir / "store.sqlite").executescript(
-        "DROP TABLE digests; DROP TABLE settings; DROP INDEX events_by_time;"
-        "DROP TABLE ledger; DROP TABLE days; PRAGMA user_version = 2;"
-        "DELETE FROM memory WHERE key IN (':north/today', ':north/tenancy');"
-    )
+    downgrade(store.config.state_dir, 2)
     assert store.restart() == []
     assert (store.store.stream, store.store.outbox(0, 99), store.monitor.open_alerts()) == before
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from granaryd.daemon.lots.deeds import Result
 from granaryd.daemon.samples.index import Index
-from granaryd.daemon.store_reader import read_ledger
+from granaryd.daemon.store.reader import read_ledger
 from rig.browser import DESKTOP, PHONE, chromium, drawn, page_url, show
 from rig.past import Past, hang
 from rig.programs import eventually

@@ -18,7 +18,8 @@ from granaryd.cli.demo.broker import embedded_broker, subscribed
 from granaryd.cli.demo.fast_clock import FastClock
 from granaryd.cli.demo.screen import live_screen
 from granaryd.cli.demo.story import NOTICE, Story
-from granaryd.daemon.config.load import load_config, parse_broker
+from granaryd.daemon.config.load import load_config
+from granaryd.daemon.config.mqtt import parse_broker
 from granaryd.daemon.config.schema import Web
 from granaryd.daemon.service import open_service
 from granaryd.sim.granary import Granary

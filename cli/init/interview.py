@@ -15,7 +15,7 @@ from granaryd.cli.init.switches import Switches
 from granaryd.cli.scan import device_words
 from granaryd.daemon.commissioning import geometry
 from granaryd.daemon.commissioning.found import FoundBus
-from granaryd.daemon.config.load import parse_broker
+from granaryd.daemon.config.mqtt import parse_broker
 from granaryd.daemon.config.schema import RESERVED_BIN_NAMES
 from granaryd.daemon.errors import InputError
 

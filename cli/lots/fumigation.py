@@ -66,7 +66,7 @@ def end(**typed: Any) -> None:
     from granaryd.daemon.config.load import find_state_dir
     from granaryd.daemon.lots.deeds import Release
     from granaryd.daemon.lots.words import release_words
-    from granaryd.daemon.store_reader import read_ledger
+    from granaryd.daemon.store.reader import read_ledger
 
     enter_typed(Release, **typed)
     ended = read_ledger(find_state_dir(typed["config_path"])).fumigations[typed["bin"]][-1]

@@ -15,7 +15,7 @@ from granaryd.daemon.lots.lot import Lot
 from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
 from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.lots.words import deed_words
-from granaryd.daemon.store_reader import read_ledger
+from granaryd.daemon.store.reader import read_ledger
 
 
 def open_ledger(config_path: Path) -> tuple[Ledger, tzinfo | None]:

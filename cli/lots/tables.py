@@ -24,7 +24,7 @@ from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import lot_key
 from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.quantities import TASKS
-from granaryd.daemon.store_reader import read_archive
+from granaryd.daemon.store.reader import read_archive
 from granaryd.daemon.words import counted
 
 MOST_ROWS = 20_000

@@ -13,7 +13,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.site_rules import sharing_air, unpumped_bins
 from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
 from granaryd.daemon.state_lock import lock_state_dir
-from granaryd.daemon.store_reader import read_ledger
+from granaryd.daemon.store.reader import read_ledger
 from granaryd.daemon.wire.link import WireLink
 from granaryd.daemon.wire.protocol import Inspect, Inspected, Job, Result, Sense, Sensed, Setup
 from granaryd.drivers.device import Survey

@@ -20,7 +20,7 @@ from granaryd.daemon.monitor import Monitor
 from granaryd.daemon.mqtt.visit import BrokerError, visit
 from granaryd.daemon.service import new_alert_id
 from granaryd.daemon.site_models import NO_MODEL, load_forecasters, load_models
-from granaryd.daemon.store import FILE_NAME
+from granaryd.daemon.store.formats import FILE_NAME
 
 LEAST_FREE_MB, ROOMY_MB = 100, 1000
 ECHO_S = 10.0

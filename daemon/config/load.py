@@ -5,17 +5,16 @@ import tomllib
 import zoneinfo
 from pathlib import Path
 from typing import Any, get_args
-from urllib.parse import unquote, urlsplit
 
 from msgspec.structs import replace
 
 from granaryd.daemon.config.crops import load_crops
 from granaryd.daemon.config.latitude import season_latitude_deg, system_zone
+from granaryd.daemon.config.mqtt import plan_broker
 from granaryd.daemon.config.profiles import plan_devices
 from granaryd.daemon.config.schema import (
     DEFAULT_STATE_DIR,
     BinSection,
-    Broker,
     Config,
     MqttSection,
     NoseSection,
@@ -30,7 +29,6 @@ from granaryd.daemon.files.layout import read_layout
 from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
 from granaryd.drivers.settings import BusSettings, kind_of
 
-DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 BUS_KINDS = {kind_of(schema): schema for schema in get_args(BusSettings)}
 STATE_DIR_LINE = re.compile(r"""^\s*["']?state_dir\b.*""", re.MULTILINE)
 
@@ -54,7 +52,7 @@ def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
         path=path,
         top=top,
         state_dir=path.parent / top.state_dir,
-        broker=parse_broker(mqtt.url, path, "mqtt.url"),
+        broker=plan_broker(mqtt, path),
         home_assistant_prefix=mqtt.home_assistant_prefix,
         web=plan_web(convert(top.web, WebSection, path, "web"), path),
         buses=buses,
@@ -84,23 +82,6 @@ def find_state_dir(path: Path) -> Path:
         return path.absolute().parent / Path(state_dir)
     except (tomllib.TOMLDecodeError, KeyError, TypeError) as error:
         raise InputError(path, "state_dir", "wrong value", "It takes a path in quotes.") from error
-
-
-def parse_broker(url: str, origin: Path | str, place: str = "") -> Broker:
-    try:
-        parts = urlsplit(url)
-        if parts.scheme in DEFAULT_PORTS and parts.hostname and parts.path in ("", "/"):
-            return Broker(
-                host=parts.hostname.encode("idna").decode(),
-                port=parts.port or DEFAULT_PORTS[parts.scheme],
-                tls=parts.scheme == "mqtts",
-                username=parts.username and unquote(parts.username),
-                password=parts.password and unquote(parts.password),
-            )
-    except ValueError:
-        pass
-    cure = "Write mqtt://HOST:PORT or mqtts://HOST:PORT, with USER:PASSWORD@ before HOST if needed."
-    raise InputError(origin, place, "not a broker's URL", cure)
 
 
 def _bus(table: dict[str, Any], path: Path, place: str) -> BusSettings:

@@ -59,6 +59,7 @@ class TopSection(Struct, frozen=True, kw_only=True):
     allow_simulated_models: Flag = False
     repeat_critical_every_s: Period = 3600
     health_every_s: Period = 60
+    store_limit_mb: Annotated[float, Meta(ge=1, le=1e7, description="megabytes, from 1")] = 4000
     siren: Annotated[str, Meta(description='an output such as "gpio:25"')] = ""
     mqtt: Annotated[dict[str, Any], Meta(description="a section [mqtt] with a url")]
     web: Annotated[dict[str, Any], Meta(description="a section [web]")] = field(

@@ -12,8 +12,8 @@ from operator import attrgetter
 
 import numpy as np
 
-from granaryd.daemon.archive import Query
 from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.store.archive import Query
 
 PAGE_ROWS = 5000
 # The + keeps SQLite from the index by time, which it would have to sort for each page.

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import msgspec
 
-from granaryd.daemon.archive import StoredArchive, StoredLayout
 from granaryd.daemon.config.schema import BinSection, Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.history import digests, settings, sweeps
@@ -18,15 +17,16 @@ from granaryd.daemon.history.sweeps import Sweeps
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Payload
 from granaryd.daemon.stopwatch import DAY_S
-from granaryd.daemon.store_reader import FIRST_WITH_LEDGER, StoreReader
+from granaryd.daemon.store.archive import StoredArchive, StoredLayout
+from granaryd.daemon.store.reader import FIRST_WITH_LEDGER, StoreReader
 
 FIRST_WITH_DIGESTS = 4
 # Beyond both of these, a span is drawn from whole days.
 MOST_SWEEPS, MOST_SWEPT_DAYS = 5000, 8
 OF_BIN = "FROM events WHERE bin = ? AND kind = 'sweep'"
 ALERTS = f"""
-    SELECT seq, json FROM alerts WHERE seq > ? AND json ->> 'state' != 'repeated'
-    ORDER BY seq LIMIT {sweeps.PAGE_ROWS}
+    SELECT rowid, json FROM alerts WHERE rowid > ? AND json ->> 'state' != 'repeated'
+    ORDER BY rowid LIMIT {sweeps.PAGE_ROWS}
 """
 
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.archive import Query, StoredLayout
 from granaryd.daemon.grain.bulk import Flags, Floats
 from granaryd.daemon.history.series import Series, Table
+from granaryd.daemon.store.archive import Query, StoredLayout
 
 PAGE_ROWS = 500
 OF_BIN = "FROM events JOIN sweeps USING (seq) WHERE bin = ? AND kind = 'sweep'"

@@ -4,15 +4,17 @@ import contextlib
 from collections import deque
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
 
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.control import Command
 from granaryd.daemon.mqtt.connection import Connection
 from granaryd.daemon.mqtt.home_assistant.announcer import Announcer
-from granaryd.daemon.records import Update
-from granaryd.daemon.store import Store, encode_retained
+from granaryd.daemon.records import Moment, Update
+from granaryd.daemon.store.writer import Store, encode_retained
 
 QOS = 1
 OUTBOX_WINDOW = 200
@@ -23,7 +25,16 @@ RETAINED_FILTERS = ("+/state", "+/prediction/+", "+/advice/+", "+/active/+")
 class Publisher:
     """Lives on the main thread. paho's callbacks only `post` work to it."""
 
-    def __init__(self, config: Config, store: Store, post: Callable[[Action], None]) -> None:
+    def __init__(
+        self,
+        config: Config,
+        store: Store,
+        post: Callable[[Action], None],
+        obey: Callable[[Command], Any],
+        now: Callable[[], Moment],
+    ) -> None:
+        self._obey, self._now = obey, now
+        self.trouble: str | None = None
         self._store = store
         self._post = post
         self._prefix = f"granaryd/{config.top.id}/"

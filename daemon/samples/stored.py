@@ -13,7 +13,7 @@ from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.nose.sniff import Curve, Sniff
 from granaryd.daemon.samples.folder import Entry, Method
-from granaryd.daemon.store_reader import StoreReader
+from granaryd.daemon.store.reader import StoreReader
 from granaryd.daemon.wire.protocol import TICK_S
 
 PAGE_ROWS = 500

@@ -21,7 +21,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.times import span_s
-from granaryd.daemon.store import FILE_NAME
+from granaryd.daemon.store.formats import FILE_NAME
 from granaryd.daemon.web.scene import PageError
 
 NICENESS = 15

@@ -11,7 +11,7 @@ from granaryd.daemon.monitor import Monitor
 from granaryd.daemon.mould import Classifier
 from granaryd.daemon.records import Moment
 from granaryd.daemon.site_models import load_forecasters
-from granaryd.daemon.store import Store
+from granaryd.daemon.store.writer import Store
 from granaryd.daemon.wire.protocol import Phase, Recorded, Swept
 from granaryd.drivers.readings import Fault
 from rig.site import smell

@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import uuid
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ from typing import Any
 import numpy as np
 from msgspec.json import encode
 
-from granaryd.daemon.archive import StoredArchive, StoredLayout
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.forecast.diary import pick
@@ -19,18 +17,11 @@ from granaryd.daemon.history.settings import note_setting
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.nose.sniff import Curve
 from granaryd.daemon.records import Day, Event, Payload, Update
+from granaryd.daemon.store.archive import StoredArchive, StoredLayout
+from granaryd.daemon.store.formats import FILE_NAME, check_format, migrate
 
-FORMAT_VERSION = 4
-FILE_NAME = "store.sqlite"
-SCHEMA = Path(__file__).with_name("store.sql")
 BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 BUSY_TIMEOUT_S = 1.0
-FROM_FORMAT_1 = """
-    ALTER TABLE memory RENAME TO memory_1;
-    CREATE TABLE memory (key TEXT PRIMARY KEY, saved BLOB NOT NULL);
-    INSERT INTO memory SELECT key, json FROM memory_1;
-    DROP TABLE memory_1;
-"""
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +56,7 @@ class Store:
         self._unsaved.memory |= update.memory
         self._unsaved.days += update.days
         self._unsaved.entries += update.entries
+        self._unsaved.commands |= update.commands
         if not update.events and self._unsaved == Update():
             return True
         try:
@@ -73,7 +65,9 @@ class Store:
                     self._insert(event)
                 for entry in self._unsaved.entries:
                     entered = entry.number, encode(entry).decode()
-                    self._db.execute("INSERT INTO ledger VALUES (?, ?)", entered)
+                    self._db.execute("INSERT INTO ledger VALUES (?, ?, NULL)", entered)
+                for command in self._unsaved.commands.items():
+                    self._db.execute("REPLACE INTO commands VALUES (NULL, ?, ?)", command)
                 for day in self._unsaved.days:
                     self._insert_day(day)
                 for topic, payload in self._unsaved.retained.items():
@@ -83,7 +77,7 @@ class Store:
                     if saved is None:
                         self._db.execute("DELETE FROM memory WHERE key = ?", [key])
                     else:
-                        self._db.execute("REPLACE INTO memory VALUES (?, ?)", [key, saved])
+                        self._db.execute("REPLACE INTO memory VALUES (?, ?, NULL)", [key, saved])
         except sqlite3.OperationalError as error:
             self._fail(error)
             return False
@@ -91,6 +85,14 @@ class Store:
             log.warning("The store works again.")
         self._unsaved, self.failure = Update(), None
         return True
+
+    def stage_command(self, command_id: str, json: str) -> None:
+        """It is written with the next commit, and so together with the command's effect."""
+        self._unsaved.commands[command_id] = json
+
+    def command(self, command_id: str) -> str | None:
+        rows = self._query("SELECT json FROM commands WHERE id = ?", [command_id])
+        return self._unsaved.commands.get(command_id, rows[0][0] if rows else None)
 
     def memory(self) -> dict[str, bytes]:
         known = dict(self._db.execute("SELECT key, saved FROM memory")) | self._unsaved.memory
@@ -186,11 +188,6 @@ def encode_retained(payload: Payload | None) -> bytes:
     return b"" if payload is None else encode(payload)
 
 
-def check_format(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise InputError(path, "", f"written in the newer format {version}", "Upgrade granaryd.")
-
-
 def _open(path: Path) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)
     version = db.execute("PRAGMA user_version").fetchone()[0]
@@ -201,17 +198,7 @@ def _open(path: Path) -> sqlite3.Connection:
         raise
     db.execute("PRAGMA journal_mode = WAL")
     db.execute("PRAGMA synchronous = FULL")  # a seq that was published must outlast a power cut
-    if version == 0:
-        db.executescript(
-            f"BEGIN; {SCHEMA.read_text('utf-8')}"
-            f"INSERT INTO stream VALUES ('{uuid.uuid4().hex}');"
-            "PRAGMA user_version = 2; COMMIT;"
-        )
-    elif version == 1:
-        db.executescript(f"BEGIN; {FROM_FORMAT_1} PRAGMA user_version = 2; COMMIT;")
-    for newer in range(max(version, 2) + 1, FORMAT_VERSION + 1):
-        additions = SCHEMA.with_name(f"store_{newer}.sql").read_text("utf-8")
-        db.executescript(f"BEGIN; {additions} PRAGMA user_version = {newer}; COMMIT;")
+    migrate(db)
     return db
 
 

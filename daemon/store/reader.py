@@ -6,10 +6,10 @@ import sqlite3
 from pathlib import Path
 from typing import Any
 
-from granaryd.daemon.archive import StoredArchive
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.ledger import Ledger
-from granaryd.daemon.store import FILE_NAME, check_format
+from granaryd.daemon.store.archive import StoredArchive
+from granaryd.daemon.store.formats import FILE_NAME, check_format
 
 FIRST_WITH_LEDGER = 3
 

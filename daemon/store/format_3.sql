@@ -1,4 +1,4 @@
--- What format 3 adds to store.sql.
+-- What format 3 adds.
 
 -- What people have entered: lots, results, fumigations and corrections. Rows are only ever added.
 CREATE TABLE ledger (number INTEGER PRIMARY KEY, json TEXT NOT NULL);
