@@ -1,9 +1,8 @@
 """Getting deeds into the ledger: through the daemon, or straight into the store if none runs."""
 
 import contextlib
-import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from granaryd.daemon.lots.remarks import remarks
 from granaryd.daemon.lots.site_rules import fit_to_site
 from granaryd.daemon.records import Update
 from granaryd.daemon.state_lock import lock_store
+from granaryd.daemon.store.owner import as_owner_of
 from granaryd.daemon.store.writer import Store
 
 PATIENCE_S, RETRY_S = 20.0, 0.1
@@ -51,7 +51,7 @@ def check_pump_stops(ask: Callable[[Command], Any], bin_name: str) -> str | None
 def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
     config = load_config(config_path, allow_unmapped=True)
     with (
-        _as_owner_of(config.state_dir),
+        as_owner_of(config.state_dir),
         lock_store(config.state_dir, may_wait=False),
         contextlib.closing(Store(config)) as store,
     ):
@@ -64,16 +64,3 @@ def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
         is_stored = store.commit(Update(entries=entries))
         entries = entries if is_stored else []
         return Receipt(entries, remarks(entries, after, config), store_error=store.failure)
-
-
-@contextlib.contextmanager
-def _as_owner_of(state_dir: Path) -> Iterator[None]:
-    """The service could not write a store that root had made."""
-    owner = state_dir.stat().st_uid if os.geteuid() == 0 and state_dir.exists() else 0
-    with contextlib.ExitStack() as back:
-        if owner:
-            back.callback(os.setegid, os.getegid())
-            back.callback(os.seteuid, 0)
-            os.setegid(state_dir.stat().st_gid)
-            os.seteuid(owner)
-        yield
