@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from granaryd.daemon.errors import read_bytes
 from granaryd.daemon.files.replace import replace_file
+from granaryd.daemon.limits import MODEL_FILE
 from granaryd.daemon.state_lock import READABLE_BY_ALL
 
 OPEN_FOLDER = 0o755
@@ -25,7 +27,7 @@ class Shelf:
     def install(self, slot: str, content: bytes) -> bool:
         """False if it was there already."""
         if (path := self.path(slot)).exists():
-            if (present := path.read_bytes()) == content:
+            if (present := read_bytes(path, MODEL_FILE)) == content:
                 return False
             self._keep("earlier", slot, present)
         _write(path, content)
@@ -34,7 +36,7 @@ class Shelf:
     def undo(self, slot: str) -> Path:
         """Brings back the model before, or leaves the slot empty. Gives where this one went."""
         path = self.path(slot)
-        kept = self._keep("undone", slot, path.read_bytes())
+        kept = self._keep("undone", slot, read_bytes(path, MODEL_FILE))
         if earlier := self._kept("earlier", slot):
             earlier[-1].replace(path)
         else:

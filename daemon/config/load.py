@@ -1,13 +1,13 @@
 """Reading the config file and everything that it names."""
 
 import re
-import tomllib
 import zoneinfo
 from pathlib import Path
 from typing import Any, get_args
 
 from msgspec.structs import replace
 
+from granaryd.daemon import limits
 from granaryd.daemon.config.crops import load_crops
 from granaryd.daemon.config.latitude import season_latitude_deg, system_zone
 from granaryd.daemon.config.mqtt import plan_broker
@@ -16,21 +16,22 @@ from granaryd.daemon.config.schema import (
     DEFAULT_STATE_DIR,
     BinSection,
     Config,
+    Layout,
     MqttSection,
     NoseSection,
     TopSection,
     WebSection,
 )
-from granaryd.daemon.config.strict import convert, read_toml
+from granaryd.daemon.config.strict import convert, parse_toml, read_toml
 from granaryd.daemon.config.web import plan_web
 from granaryd.daemon.config.wiring import check_wiring
-from granaryd.daemon.errors import InputError, read_bytes
+from granaryd.daemon.errors import InputError, check_limit, read_bytes
 from granaryd.daemon.files.layout import read_layout
 from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
 from granaryd.drivers.settings import BusSettings, kind_of
 
 BUS_KINDS = {kind_of(schema): schema for schema in get_args(BusSettings)}
-STATE_DIR_LINE = re.compile(r"""^\s*["']?state_dir\b.*""", re.MULTILINE)
+STATE_DIR_LINE = re.compile(r"""^[ \t]*["']?state_dir\b.*""", re.MULTILINE)
 
 
 def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
@@ -40,8 +41,11 @@ def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
     if top.timezone and top.timezone not in zoneinfo.available_timezones():
         cure = "Name a region and a city, such as Europe/Berlin or Asia/Shanghai."
         raise InputError(path, "timezone", f"unknown zone {top.timezone!r}", cure)
-    for kind in ("bus", "device", "nose", "bin"):
+    check_limit(limits.NAME_LENGTH, len(top.id), path, "id")
+    for kind, limit in limits.SECTIONS.items():
+        check_limit(limit, len(getattr(top, kind)), path)
         for name in getattr(top, kind):
+            check_limit(limits.NAME_LENGTH, len(name), path, f"{kind}.{name}")
             if not re.match(NAME_PATTERN, name):
                 cure = f"Use {NAME_RULE}; free text goes in label."
                 raise InputError(path, f"{kind}.{name}", "not a valid name", cure)
@@ -62,10 +66,7 @@ def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
             for name, table in top.nose.items()
         },
         bins=bins,
-        layouts={
-            name: read_layout(path.parent / section.layout) if section.layout else {}
-            for name, section in bins.items()
-        },
+        layouts=_layouts(bins, path),
         crops=load_crops(path),
         zone=zoneinfo.ZoneInfo(top.timezone) if top.timezone else None,
         season_latitude_deg=season_latitude_deg(top.latitude_deg, top.timezone or system_zone()),
@@ -78,10 +79,18 @@ def find_state_dir(path: Path) -> Path:
     """Only that key is read: a running daemon must stay within reach while its config is broken."""
     line = STATE_DIR_LINE.search(read_bytes(path).decode("utf-8-sig", errors="replace"))
     try:
-        state_dir = tomllib.loads(line[0].strip())["state_dir"] if line else DEFAULT_STATE_DIR
+        state_dir = parse_toml(line[0].strip(), path)["state_dir"] if line else DEFAULT_STATE_DIR
         return path.absolute().parent / Path(state_dir)
-    except (tomllib.TOMLDecodeError, KeyError, TypeError) as error:
+    except (InputError, KeyError, TypeError) as error:
         raise InputError(path, "state_dir", "wrong value", "It takes a path in quotes.") from error
+
+
+def _layouts(bins: dict[str, BinSection], path: Path) -> dict[str, Layout]:
+    layouts = {}
+    for name, section in bins.items():
+        layouts[name] = read_layout(path.parent / section.layout) if section.layout else {}
+        check_limit(limits.SITE_SENSORS, sum(map(len, layouts.values())), path, f"bin.{name}")
+    return layouts
 
 
 def _bus(table: dict[str, Any], path: Path, place: str) -> BusSettings:

@@ -11,8 +11,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from granaryd.daemon import limits
 from granaryd.daemon.config.strict import convert, read_toml
-from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.errors import InputError, check_limit, suggest
 from granaryd.drivers.assembly import load_driver, make_device, make_link, shipped_profiles
 from granaryd.drivers.device import Device, DeviceSettings
 from granaryd.drivers.keys import Flag
@@ -53,7 +54,7 @@ def plan_devices(
     tables: Mapping[str, Keys], buses: Mapping[str, BusSettings], config_path: Path
 ) -> dict[str, DevicePlan]:
     load = functools.cache(load_any_driver)
-    plans = {}
+    plans, channels = {}, 0
     for name, table in tables.items():
         place = f"device.{name}"
         if name in buses:
@@ -73,6 +74,9 @@ def plan_devices(
         if isinstance(driver, str):
             with _blaming(Path(driver)):
                 make_device(plans[name], make_link(buses[common.bus]))
+        else:
+            channels += sum(run.count for run in driver.registers) + len(driver.outputs())
+            check_limit(limits.SITE_CHANNELS, channels, config_path, place)
     return plans
 
 
@@ -100,8 +104,13 @@ def _blaming(module: Path) -> Iterator[None]:
 
 def load_profile(path: Path) -> Profile:
     file = convert(read_toml(path), ProfileFile, path)
+    runs, channels = [], 0
+    for number, table in enumerate(file.registers, 1):
+        runs.append(_registers(table, path, number))
+        channels += runs[-1].count
+        check_limit(limits.PROFILE_CHANNELS, channels, path, f"registers[{number}]")
     profile = Profile(
-        registers=tuple(_registers(table, path, n) for n, table in enumerate(file.registers, 1)),
+        registers=tuple(runs),
         relays=None if file.relays is None else convert(file.relays, Relays, path, "relays"),
         settings=tuple(
             convert(table, Setting, path, f"settings[{number}]")
@@ -115,7 +124,7 @@ def load_profile(path: Path) -> Profile:
     )
     if not profile.registers and not profile.relays:
         raise InputError(path, "", "describes nothing", "Add [[registers]] or [relays].")
-    if len(profile.inputs()) < sum(run.count for run in profile.registers):
+    if len(profile.inputs()) < channels:
         raise InputError(path, "registers", "two channels have one name", "Rename one.")
     if profile.relays and profile.relays.timed_start + profile.relays.count > REGISTER_COUNT:
         raise InputError(path, "relays", "runs past coil 0xFFFF", "Lower timed_start or count.")

@@ -8,21 +8,65 @@ from typing import Any, TypeVar, get_args
 
 import msgspec
 
+from granaryd.daemon import limits
 from granaryd.daemon.config.schema import TopSection
-from granaryd.daemon.errors import InputError, decode_text, read_bytes, suggest
+from granaryd.daemon.errors import (
+    InputError,
+    check_limit,
+    decode_text,
+    over_limit,
+    read_bytes,
+    suggest,
+)
 
 Section = TypeVar("Section", bound=msgspec.Struct)
 
+# tomllib's time and memory grow with the square of a dotted key's parts.
+KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+DEEP_KEY = re.compile(rf"(?:\.{KEY_PART}){{{limits.NESTING.most}}}")
+MOST_KEYS_NAMED = 4
+
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(decode_text(path, read_bytes(path)), path)
+
+
+def parse_toml(text: str, path: Path) -> dict[str, Any]:
+    if DEEP_KEY.search(text):
+        raise over_limit(limits.NESTING, path)
     try:
-        return tomllib.loads(decode_text(path, read_bytes(path)))
+        table = tomllib.loads(text)
+    except RecursionError:
+        raise over_limit(limits.NESTING, path) from None
     except tomllib.TOMLDecodeError as error:
         cure = (
             "Mend that line: text needs straight quotes, a number a decimal point, and a key or "
             "section may stand once."
         )
         raise InputError(path, "", f"not valid TOML: {error}", cure) from error
+    except ValueError:  # Python itself refuses thousands of digits
+        raise over_limit(limits.INTEGER_BITS, path) from None
+    _check_sizes(table, path, ())
+    return table
+
+
+def _check_sizes(value: object, path: Path, keys: tuple[str, ...]) -> None:
+    """A list's items have the key ""."""
+    place = ".".join(filter(None, keys[:MOST_KEYS_NAMED]))
+    check_limit(limits.NESTING, len(keys), path, place)
+    match value:
+        case dict():
+            for key, each in value.items():
+                check_limit(limits.TEXT_LENGTH, len(key), path, place)
+                _check_sizes(each, path, (*keys, key))
+        case list():
+            for each in value:
+                _check_sizes(each, path, (*keys, ""))
+        case int():
+            check_limit(limits.INTEGER_BITS, value.bit_length(), path, place)
+        case str():
+            limit = limits.LABEL_LENGTH if keys[-1] == "label" else limits.TEXT_LENGTH
+            check_limit(limit, len(value), path, place)
 
 
 def convert(table: dict[str, Any], schema: type[Section], path: Path, place: str = "") -> Section:

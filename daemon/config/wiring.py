@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable
 from pathlib import Path
 
+from granaryd.daemon import limits
 from granaryd.daemon.config.schema import (
     AIR_UNITS,
     RESERVED_BIN_NAMES,
@@ -14,7 +15,7 @@ from granaryd.daemon.config.schema import (
     split_source,
 )
 from granaryd.daemon.config.strict import unknown_key
-from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.errors import InputError, check_limit, suggest
 from granaryd.daemon.files.table import column_key
 from granaryd.drivers.assembly import devices_of
 from granaryd.drivers.onewire.cables import Cables
@@ -73,8 +74,10 @@ class _Wiring:
             self._claim((device.bus, address), f"{what} {device.bus}", self._path, place)
 
     def check_nose(self, name: str, nose: NoseSection) -> None:
+        check_limit(limits.NOSE_CHANNELS, len(nose.channels), self._path, f"nose.{name}.channels")
         for channel, source in nose.channels.items():
             place = f"nose.{name}.channels.{channel}"
+            check_limit(limits.NAME_LENGTH, len(channel), self._path, place)
             self._check_input(source, "v", self._path, place)
             self._claim(source, source, self._path, place)
             if not column_key(channel):

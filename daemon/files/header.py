@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from granaryd.daemon.errors import MOST_CHOICES_LISTED, InputError
+from granaryd.daemon import limits
+from granaryd.daemon.errors import MOST_CHOICES_LISTED, InputError, check_limit
 from granaryd.daemon.files.rows import Form, Rows, TableFile, padded
 
 MOST_TITLE_ROWS = 30
@@ -31,7 +32,7 @@ def find_sheet(file: TableFile, lacking: Lacking, cure: str, may_be_empty: bool 
     found: list[Sheet] = []
     place, fewest = "line 1", lacking([])
     for rows, form in file.ways_to_read():
-        head = list(itertools.islice(rows, MOST_TITLE_ROWS))
+        head = list(_narrow(file, itertools.islice(rows, MOST_TITLE_ROWS)))
         for line, headings, header_rows in sorted(_possible_headers(iter(head)), key=_is_double):
             if not (missing := lacking(headings)):
                 rest = itertools.chain([each for each in head if each[0] > line], rows)
@@ -49,6 +50,13 @@ def find_sheet(file: TableFile, lacking: Lacking, cure: str, may_be_empty: bool 
             problem += f", when read as {encoding}"
         raise InputError(file.path, place, problem, cure)
     return _only_filled(file, found, may_be_empty)
+
+
+def _narrow(file: TableFile, rows: Rows) -> Rows:
+    """No row further down can be wider than the header."""
+    for line, row in rows:
+        check_limit(limits.COLUMNS, len(row), file.path, f"line {line}")
+        yield line, row
 
 
 def _only_filled(file: TableFile, sheets: list[Sheet], may_be_empty: bool) -> Sheet:
@@ -101,7 +109,7 @@ def _body(file: TableFile, rows: Rows, header_rows: list[list[str]], width: int)
 
 
 def _trimmed(row: list[str]) -> list[str]:
-    end = len(row)
+    end = len(row) if any(row) else 0
     while end and not row[end - 1].strip():
         end -= 1
     return row[:end]

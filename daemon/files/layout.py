@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+from granaryd.daemon import limits
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout, Sensor
-from granaryd.daemon.errors import InputError
+from granaryd.daemon.errors import InputError, check_limit
 from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.log_headings import ForeignHeadings
 from granaryd.daemon.files.table import Table, column_key, read_table
@@ -52,7 +53,7 @@ def edit_layout(path: Path, changes: Mapping[str, Mapping[str, str]]) -> None:
 
 def _read(path: Path, columns: tuple[str, ...], hints: Hints = NO_HINTS) -> Table:
     """A row with a source is a sensor whatever its name, and so is a Max or Min with a place."""
-    table = read_table(path, columns, hints=hints, drops_summaries=False)
+    table = read_table(path, columns, hints=hints, drops_summaries=False, room=limits.LAYOUT)
     cells = (table.texts(key, required=False) for key in ("sensor", "source", *PLACE_COLUMNS))
     return table.only(
         [
@@ -82,6 +83,8 @@ def _sensors(table: Table) -> Layout:
     )
     if not table.lines:
         raise InputError(table.path, "", "no sensors", "Add a row for each, with its place.")
+    check_limit(limits.BIN_SENSORS, len(table.lines), table.path)
+    table.check_lengths("sensor", limits.NAME_LENGTH)
     x_m, y_m, depth_m = (table.numbers(key).tolist() for key in PLACE_COLUMNS)
     sources = [_source(cell) for cell in table.texts("source", required=False)]
     rh_sources = [_source(cell) for cell in table.texts("rh_source", required=False)]
@@ -96,6 +99,8 @@ def _sensors(table: Table) -> Layout:
         if depth_m[row] < 0:
             cure = "Depth counts downwards from the bin's full line, from 0."
             raise table.error(row, "depth_m", "negative", cure)
+        farthest_m = max(abs(x_m[row]), abs(y_m[row]), depth_m[row])
+        check_limit(limits.PLACE_M, farthest_m, table.path, f"line {table.lines[row]}")
         layout[name] = Sensor(
             x_m[row],
             y_m[row],

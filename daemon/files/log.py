@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from granaryd.daemon import limits
 from granaryd.daemon.config.schema import AIR_UNITS, Layout
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.header import Sheet, find_sheet
@@ -40,7 +41,7 @@ def open_log(
     try:
         with contextlib.closing(Spool(path, zone)) as spool:
             finder = ColumnFinder(path, layout, foreign or {})
-            yield Log(TableFile(path, hints), finder, layout, spool, order)
+            yield Log(TableFile(path, hints, limits.LOG), finder, layout, spool, order)
     except sqlite3.OperationalError as error:
         cure = "Set TMPDIR to a folder with room for 8 bytes a reading."
         raise InputError(path, "", f"cannot be sorted on disk ({error})", cure) from error

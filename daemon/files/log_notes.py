@@ -22,7 +22,7 @@ class Note(NamedTuple):
         """By column. What cannot be understood gives no reason."""
         try:
             reasons = msgspec.json.decode(self.faults_json or "{}", type=dict[str, str])
-        except msgspec.DecodeError:
+        except (msgspec.DecodeError, RecursionError):
             return {}
         return {column: FAULTS[each] for column, each in reasons.items() if each in FAULTS}
 
@@ -30,7 +30,8 @@ class Note(NamedTuple):
 class NoteColumns:
     def __init__(self, headings: Sequence[str], unused: Sequence[str]) -> None:
         """`unused` are the headings that belong to no reading."""
-        keys = {each: each.removeprefix(PREFIX) for each in unused if each in headings}
+        present = set(headings)
+        keys = {each: each.removeprefix(PREFIX) for each in unused if each in present}
         self.own = [each for each, key in keys.items() if key in BEFORE_READINGS + AFTER_READINGS]
         indices = {keys[each]: headings.index(each) for each in self.own}
         self._clock, self._faults = indices.get("clock_trusted"), indices.get("faults")

@@ -22,6 +22,7 @@ UNIT_SPELLINGS = {
     **{"%": "pct", "kω": "kohm", "degc": "c", "d": "days", "day": "days", "sec": "s"},
     **dict.fromkeys(("metre", "metres", "meter", "meters"), "m"),
 }
+LONGEST_NUMBER = 100  # characters. Longer text would keep the patterns busy
 FILLERS = {"°", "deg", "per", "wb", "w.b."}
 
 
@@ -66,6 +67,8 @@ def parse_number(cell: str, key: str, notation: Notation) -> float:
     text = plain_text(cell).removeprefix("'")  # a spreadsheet's sign of a number kept as text
     if text.lower() in MISSING_MARKS:
         return math.nan
+    if len(text) > LONGEST_NUMBER:
+        raise ValueError(text)
     if not (match := WITH_UNIT.fullmatch(text)) or (match[2] and not is_unit_of(match[2], key)):
         return float(text)
     number = BOOKKEEPERS_MINUS.sub(r"-\1\2", match[1])

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon import limits
+from granaryd.daemon.errors import InputError, check_limit, suggest
 from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.table import Table, read_table
 from granaryd.daemon.files.text import word_key
@@ -98,4 +99,5 @@ def _channels_kohm(table: Table, circuit: Circuit | None) -> dict[str, Floats]:
     if not channels:
         cure = "Name each sensor's column <name>_kohm or <name>_v."
         raise InputError(table.path, "header", "no sensor columns", cure)
+    check_limit(limits.NOSE_CHANNELS, len(channels), table.path, "header")
     return channels

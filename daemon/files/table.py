@@ -2,16 +2,18 @@
 
 import contextlib
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.header import Heading, find_sheet
+from granaryd.daemon import limits
+from granaryd.daemon.errors import InputError, check_limit, over_limit
+from granaryd.daemon.files.header import Heading, Sheet, find_sheet
 from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.number_text import (
     AmbiguousNumberError,
@@ -91,6 +93,10 @@ class Table:
         columns = {key: tuple(compress(cells, is_kept)) for key, cells in self.columns.items()}
         return replace(self, columns=columns, lines=list(compress(self.lines, is_kept)))
 
+    def check_lengths(self, key: str, limit: limits.Limit) -> None:
+        for line, text in zip(self.lines, self.texts(key, required=False), strict=True):
+            check_limit(limit, len(text), self.path, f"line {line}, {key}")
+
     def error(self, row: int, key: str, problem: str, cure: str) -> InputError:
         return InputError(self.path, f"line {self.lines[row]}, {key}", problem, cure)
 
@@ -125,6 +131,7 @@ def read_table(
     may_be_empty: bool = False,
     hints: Hints = NO_HINTS,
     drops_summaries: bool = True,
+    room: limits.Room = limits.TABLE,
 ) -> Table:
     """`cure` is for a missing column."""
 
@@ -132,7 +139,7 @@ def read_table(
         return [key for key in required if key not in keys]
 
     cure = cure or f"The header needs {', '.join(required)}."
-    return find_table(path, lacking, cure, key_of, may_be_empty, hints, drops_summaries)
+    return find_table(path, lacking, cure, key_of, may_be_empty, hints, drops_summaries, room)
 
 
 def find_table(
@@ -143,19 +150,20 @@ def find_table(
     may_be_empty: bool = False,
     hints: Hints = NO_HINTS,
     drops_summaries: bool = True,
+    room: limits.Room = limits.TABLE,
 ) -> Table:
     """Its header is the first whose keys lack nothing."""
 
     def keys_of(headings: list[Heading]) -> list[str]:
         return [key_of(f"{name_in(each.above)} {name_in(each.text)}".strip()) for each in headings]
 
-    file = TableFile(path, hints)
+    file = TableFile(path, hints, room)
     sheet = find_sheet(file, lambda each: lacking(set(keys_of(each))), cure, may_be_empty)
     keys = keys_of(sheet.headings)
-    for key in keys:
-        if key and keys.count(key) > 1:
+    for key, count in Counter(keys).items():
+        if key and count > 1:
             raise InputError(path, f"line {sheet.header_line}", f"two columns {key}", "Remove one.")
-    body, units = {line: padded(row, len(keys)) for line, row in sheet.rows}, {}
+    body, units = _body(path, sheet), {}
     if len(body) > 1 and is_units(body[min(body)], keys):
         units = dict(zip(keys, body.pop(min(body)), strict=True))
     for line in footer_lines(body, drops_summaries):
@@ -170,6 +178,18 @@ def find_table(
     return Table(
         path, columns, list(body), keys, sheet.form, sheet.header_line, units, notation, hints
     )
+
+
+def _body(path: Path, sheet: Sheet) -> dict[int, list[str]]:
+    width, body = len(sheet.headings), {}
+    most_rows = min(limits.TABLE_ROWS.most, limits.TABLE_CELLS.most // width)
+    for line, row in islice(sheet.rows, most_rows + 1):
+        if max(map(len, row)) > limits.CELL_LENGTH.most:
+            raise over_limit(limits.CELL_LENGTH, path, f"line {line}")
+        body[line] = padded(row, width)
+    check_limit(limits.TABLE_ROWS, len(body), path)
+    check_limit(limits.TABLE_CELLS, len(body) * width, path)
+    return body
 
 
 def _holds_figures(key: str, cells: Sequence[str]) -> bool:

@@ -9,26 +9,27 @@ import re
 from collections.abc import Mapping, Sequence
 
 from granaryd.daemon.errors import InputError, read_bytes
+from granaryd.daemon.files import workbook_jobs as jobs
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.files.table import Table
+from granaryd.daemon.files.workbook import WorkbookFile
+from granaryd.daemon.limits import TABLE
 
-Cells = Mapping[int, Mapping[int, str]]  # by line, then by column
 Rows = Sequence[Sequence[str]]
 
 
 def check_editable(table: Table) -> None:
+    if not table.path.is_file():
+        raise InputError(table.path, "", "cannot be written", "Name a plain file.")
     if not os.access(table.path.resolve().parent, os.W_OK):
         raise InputError(table.path, "", "cannot be written", "Use sudo.")
     if table.form.sheet:
         if table.path.suffix.lower() != ".xlsx":
             raise InputError(table.path, "", "cannot be written in this form", "Save it as xlsx.")
-        import openpyxl
-
         # Saving drops the results of formulas, and only a spreadsheet can work them out again.
-        rows = openpyxl.load_workbook(table.path)[table.form.sheet].iter_rows()
-        if cell := next((each for row in rows for each in row if each.data_type == "f"), None):
+        if cell := WorkbookFile(table.path, TABLE).run(jobs.first_formula, table.form.sheet):
             cure = "Paste the sheet as values, or save it as CSV."
-            raise InputError(table.path, cell.coordinate, "a formula, which would be lost", cure)
+            raise InputError(table.path, cell, "a formula, which would be lost", cure)
 
 
 def edit_table(
@@ -42,9 +43,9 @@ def edit_table(
         for line, row in changes.items()
     }
     rows = [[row.get(key, "") for key in table.keys] for row in added]
-    content, suffix = read_bytes(path), table.path.suffix.lower()
+    content, suffix = read_bytes(path, TABLE.size), table.path.suffix.lower()
     if suffix == ".xlsx":
-        content = _edit_workbook(content, table.form.sheet, cells, rows)
+        content = WorkbookFile(path, TABLE).run(jobs.edited, table.form.sheet, cells, rows)
     elif suffix == ".gz":
         content = gzip.compress(
             _edit_csv(gzip.decompress(content), table.form.delimiter, cells, rows)
@@ -58,7 +59,7 @@ def edit_table(
         raise InputError(path, "", problem, "Check its permissions, or use sudo.") from error
 
 
-def _edit_csv(content: bytes, delimiter: str, cells: Cells, added: Rows) -> bytes:
+def _edit_csv(content: bytes, delimiter: str, cells: jobs.Cells, added: Rows) -> bytes:
     lines = io.StringIO(content.decode("utf-8-sig"), newline="").readlines()
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     edited, start = io.StringIO(newline=""), 0
@@ -83,16 +84,3 @@ def _edit_csv(content: bytes, delimiter: str, cells: Cells, added: Rows) -> byte
     # Excel takes a file for UTF-8 only by this mark, so the first other script brings it.
     has_mark = content.startswith(codecs.BOM_UTF8) or (content.isascii() and not text.isascii())
     return text.encode("utf-8-sig" if has_mark else "utf-8")
-
-
-def _edit_workbook(content: bytes, sheet: str, cells: Cells, added: Rows) -> bytes:
-    import openpyxl
-
-    book = openpyxl.load_workbook(io.BytesIO(content))
-    for line, row in cells.items():
-        for column, text in row.items():
-            book[sheet].cell(line, column + 1).value = text or None
-    for texts in added:
-        book[sheet].append([text or None for text in texts])
-    book.save(edited := io.BytesIO())
-    return edited.getvalue()

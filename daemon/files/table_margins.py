@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from granaryd.daemon.files.number_text import has_unit, is_unit_of, starts_as_number
+from granaryd.daemon.files.number_text import LONGEST_NUMBER, has_unit, is_unit_of, starts_as_number
 from granaryd.daemon.files.text import EXTREME_WORDS, MISSING_MARKS, SUMMARY_WORDS, word_key
 
 Body = Mapping[int, Sequence[str]]  # cells by line
-NAME = re.compile(r"[\w/-]*\d[\w/-]*", re.ASCII)  # such as A2
+NAME = re.compile(r"[a-zA-Z_/-]*\d[\w/-]*", re.ASCII)  # such as A2
 
 
 def is_units(row: Sequence[str], keys: Sequence[str]) -> bool:
@@ -23,7 +23,7 @@ def footer_lines(body: Body, with_summaries: bool) -> list[int]:
     while len(lines) > 1:
         line = lines.pop()
         is_set_apart = line - lines[-1] > 1
-        if not ((with_summaries and _is_summary(body, line)) or _is_note(body[line], is_set_apart)):
+        if not (_is_note(body[line], is_set_apart) or (with_summaries and _is_summary(body, line))):
             break
         footer.append(line)
     return footer
@@ -55,7 +55,7 @@ def _repeats_figures(body: Body, line: int, word_column: int) -> bool:
 
 
 def _digits(figure: str) -> str:
-    return re.sub(r"[.,]0*$|(?<=[.,])(\d*?)0+$", r"\1", word_key(figure))
+    return re.sub(r"[.,]0*$|(?<=[.,])(\d*?)0+$", r"\1", word_key(figure)[:LONGEST_NUMBER])
 
 
 def _is_figure(word: str) -> bool:

@@ -13,10 +13,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from granaryd.daemon.errors import InputError
+from granaryd.daemon.errors import InputError, read_bytes
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.files.sniff_file import Circuit, format_sniff, read_sniff
 from granaryd.daemon.files.table import column_key, named_path
+from granaryd.daemon.limits import TABLE
 from granaryd.daemon.nose.sniff import Sniff
 from granaryd.daemon.records import iso_time
 from granaryd.daemon.samples.index import (
@@ -185,7 +186,9 @@ class Folder:
 
     def _open_index(self) -> Index:
         path = self.index_path
-        if not path.exists() or (path.suffix == ".csv" and not path.read_bytes().strip()):
+        if not path.exists() or (
+            path.suffix == ".csv" and not read_bytes(path, TABLE.size).strip()
+        ):
             replace_file(path, f"{','.join(COLUMNS)}\n".encode())
             give_to_owner(path)
         index = Index(path)

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 from granaryd.daemon.files.table import FORMULA_STARTS
+from granaryd.daemon.limits import LABEL_LENGTH
 from granaryd.daemon.mould import UNFAMILIAR
 
 # A spreadsheet saves 007, 1e3, 3/4 and 2025-06 as something else. It leaves 12 alone.
@@ -17,6 +18,8 @@ def checked_name(typed: str, what: str) -> str:
     text = unicodedata.normalize("NFC", typed).strip()
     if not text or any(unicodedata.category(each) in ("Cc", "Cs", "Zl", "Zp") for each in text):
         raise ValueError(f"A {what} takes one line of text, in any script.")
+    if len(text) > LABEL_LENGTH.most:
+        raise ValueError(f"That {what} is over the limit of {LABEL_LENGTH}. {LABEL_LENGTH.cure}")
     if unicodedata.normalize("NFKC", text).startswith(FORMULA_STARTS):
         raise ValueError(f"A spreadsheet would run that {what} as a formula. Start with a letter.")
     if what == "label" and text.casefold() == UNFAMILIAR:

@@ -1,5 +1,6 @@
 """Labelled sniffs, read from an index and reduced to features."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.errors import InputError
+from granaryd.daemon import limits
+from granaryd.daemon.errors import InputError, check_limit
 from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import is_simulated
 from granaryd.daemon.files.sniff_file import Circuit, read_sniff
@@ -79,12 +81,15 @@ def read_sniff_set(
 ) -> SniffSet:
     """A bad sniff would get no verdict, so it is left out, with the reason."""
     table = read_table(index, REQUIRED, hints=hints)
+    check_limit(limits.INDEX_SNIFFS, len(table.lines), index)
+    for key in ("label", "group"):
+        table.check_lengths(key, limits.LABEL_LENGTH)
     paths = [named_path(index.parent, name) for name in table.file_names("file")]
     labels, groups = _one_spelling(table.texts("label")), _one_spelling(table.texts("group"))
     simulated = is_simulated(table)
     first_rows: dict[Path, int] = {}
     for row, path in enumerate(paths):
-        if not path.is_file():
+        if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for too long a name
             cure = "Paths are relative to the index."
             raise table.error(row, "file", f"{path} does not exist", cure)
         if (first := first_rows.setdefault(path.resolve(), row)) != row:
