@@ -6,6 +6,8 @@ import msgspec
 
 Basis = Literal["site", "published", "literature", "simulated"]
 Names = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
+Size = Annotated[float, msgspec.Meta(ge=0)]
 Shapes = dict[str, tuple[int, ...]]
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import msgspec
 
-from granaryd.models_onnx.card import Card, Shapes
+from granaryd.models_onnx.card import Card, Count, Shapes, Size
 
 ONE_SIDED_95_Z = 1.645
 
@@ -20,7 +20,7 @@ class Property(msgspec.Struct, frozen=True):
     name: str
     low: float
     high: float
-    readings: int = 1
+    readings: Count = 1
 
 
 class Stage(msgspec.Struct, frozen=True):
@@ -46,13 +46,13 @@ class MillScore(msgspec.Struct, frozen=True):
 
     accuracy: float
     guessing_accuracy: float
-    refused: int
-    dom_rmse_pct: float
-    samples: int
-    millings: int  # the replicates of one milling are not independent
+    refused: Count
+    dom_rmse_pct: Size
+    samples: Count
+    millings: Count  # the replicates of one milling are not independent
     held_out: str  # "levels" or "runs"
-    groups: int
-    folds: int
+    groups: Count
+    folds: Count
 
 
 class MillCard(Card, frozen=True, kw_only=True, tag="milling"):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from granaryd.models_onnx.card import Card, Names, Shapes
+from granaryd.models_onnx.card import Card, Count, Names, Shapes
 
 MOST_LUCK = 0.01
 
@@ -14,12 +14,12 @@ class MouldScore(msgspec.Struct, frozen=True):
 
     accuracy: float
     guessing_accuracy: float
-    sniffs: int
-    groups: int
-    folds: int
+    sniffs: Count
+    groups: Count
+    folds: Count
     balanced_accuracy: float | None = None  # the mean over labels
     luck: float | None = None  # how often shuffled labels would score as well
-    groupings: int | None = None  # the ways to deal its labels out among its groups, up to 10,000
+    groupings: Count | None = None  # the ways to deal its labels out among its groups, up to 10,000
 
 
 class MouldCard(Card, frozen=True, kw_only=True, tag="mould"):

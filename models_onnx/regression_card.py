@@ -4,7 +4,7 @@ from typing import Annotated
 
 import msgspec
 
-from granaryd.models_onnx.card import Card, Shapes
+from granaryd.models_onnx.card import Card, Count, Shapes, Size
 
 
 class Input(msgspec.Struct, frozen=True):
@@ -19,14 +19,14 @@ class Input(msgspec.Struct, frozen=True):
 class RegressionScore(msgspec.Struct, frozen=True):
     """Measured on groups that were held out of training, or against the card's `sources`."""
 
-    rmse: float
-    mae: float
+    rmse: Size
+    mae: Size
     r2: float
     guessing_rmse: float
     rmse_to_beat: float  # luck alone seldom comes under it
-    rows: int
-    groups: int
-    folds: int
+    rows: Count
+    groups: Count
+    folds: Count
 
 
 class RegressionCard(Card, frozen=True, kw_only=True):
