@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.replace import drafted, synced_file
 from granaryd.daemon.samples.folder import give_to_owner
 
 
@@ -19,10 +19,8 @@ def check_free(path: Path, cure: str = "Name a new file.") -> None:
 
 @contextlib.contextmanager
 def new_file(path: Path, may_replace: bool = False) -> Iterator[BinaryIO]:
-    with _draft(path, may_replace) as draft, draft.open("xb") as file:
+    with _draft(path, may_replace) as draft, synced_file(draft) as file:
         yield file
-        file.flush()
-        os.fsync(file.fileno())
 
 
 @contextlib.contextmanager
@@ -39,21 +37,16 @@ def new_folder(path: Path) -> Iterator[Path]:
 @contextlib.contextmanager
 def _draft(path: Path, may_replace: bool) -> Iterator[Path]:
     target = path.resolve() if may_replace else path
-    draft = target.with_name(f".granaryd-{secrets.token_hex(4)}.part")
     try:
         if not may_replace:
             check_free(path)
-        yield draft
-        if not may_replace:
-            check_free(path)  # it may have come meanwhile
-        elif target.exists():
-            shutil.copymode(target, draft)
-        give_to_owner(draft)
-        draft.replace(target)
+        with drafted(target) as draft:
+            yield draft
+            if not may_replace:
+                check_free(path)  # it may have come meanwhile
+            elif target.exists():
+                shutil.copymode(target, draft)
+            give_to_owner(draft)
     except OSError as error:
         cure = "Check the folder's permissions, and the room on its disk and in TMPDIR."
         raise InputError(path, "", f"cannot be written ({error.strerror})", cure) from error
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
-        with contextlib.suppress(OSError):
-            draft.unlink()
