@@ -7,6 +7,7 @@ import sys
 import click
 
 from granaryd.cli.alert import alert
+from granaryd.cli.backup import backup, restore
 from granaryd.cli.check import check
 from granaryd.cli.demo.command import demo
 from granaryd.cli.example import example
@@ -39,7 +40,7 @@ BAD_INPUT_STATUS = 2
 @click.group(
     commands=[
         *(scan, init, map_sensors, check),
-        *(run, status, reload, off, alert),
+        *(run, status, reload, off, alert, backup, restore),
         *(lots, lab, forecast, fumigation, report, export),
         *(example, sniff, factors, train, predict, model, mill),
         *(demo, replay, sim),

@@ -1,0 +1,1 @@
+"""One archive of a site: making it while the daemon runs, and putting it back."""

@@ -1,0 +1,156 @@
+"""Making a backup. It takes its name only when it is whole, on the disk and read back."""
+
+import contextlib
+import io
+import os
+import sqlite3
+import zipfile
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from granaryd.daemon.backup.archive import (
+    ARCHIVE_FORMAT,
+    MANIFEST,
+    PRIVATE,
+    STATE_FOLDERS,
+    STORE,
+    Advance,
+    Manifest,
+    Member,
+    Working,
+    chunks_in,
+    open_archive,
+    pack,
+)
+from granaryd.daemon.backup.contents import config_files, state_files
+from granaryd.daemon.backup.snapshot import LiveStore, vet_and_mark
+from granaryd.daemon.backup.workplace import check_largest_file, check_room, workplace
+from granaryd.daemon.config.load import load_config
+from granaryd.daemon.config.schema import Config
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.replace import sync_folder, synced_file
+from granaryd.daemon.samples.folder import INDEX_NAMES
+from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
+
+FASTEST = 1  # level of compression
+DISK_ERRORS = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_BUSY"
+NOTHING_WRITTEN = "No backup was written, and earlier ones are untouched."
+
+
+class Made(NamedTuple):
+    path: Path
+    manifest: Manifest
+    is_private: bool  # FAT has no permissions
+    is_beside_store: bool
+
+
+def make_backup(config_path: Path, target: Path, may_replace: bool, working: Working) -> Made:
+    config = load_config(config_path, allow_unmapped=True)
+    now = datetime.now(UTC).replace(microsecond=0)
+    if target.is_dir():
+        target /= f"granaryd-{config.top.id}-{now.astimezone(config.zone):%Y-%m-%d-%H%M%S}.zip"
+    files = config_files(config.path) | state_files(config.state_dir)
+    _check_target(target := target.resolve(), may_replace, config, files)
+    if not (store := LiveStore(config.state_dir)).path.exists():
+        cure = "Start the daemon once. If it has run before, check state_dir and its disk."
+        raise InputError(store.path, "", "there is no store to back up", cure)
+    with workplace(target.parent) as work, _explained(store.path, target):
+        store_bytes = store.size_bytes()
+        check_largest_file(work, store_bytes)
+        # The copy of the store lies beside the archive, which at worst is as large again.
+        needed_bytes = 2 * store_bytes + sum(path.stat().st_size for path in files.values())
+        check_room(target.parent, needed_bytes, "Make room, or use a larger disk.")
+        with working("Copying the store", chunks_in(store_bytes)) as advance:
+            store.copy_to(copy := work / FILE_NAME, advance)
+        with working("Checking the store", None):
+            vet_and_mark(copy, now.timestamp(), store.path)
+        with working("Packing", chunks_in(store_bytes) + len(files)) as advance:
+            manifest = _write(draft := work / "backup.zip", config, now, copy, advance)
+        copy.unlink()
+        with open_archive(draft) as archive:
+            archive.verify(working)
+        _give_to_sudo_user(draft)
+        _check_target(target, may_replace, config, files)  # it may have come meanwhile
+        draft.replace(target)
+    sync_folder(target.parent)  # last of all, since the stick is pulled next
+    made = target.stat()
+    return Made(target, manifest, not made.st_mode & 0o077, made.st_dev == store.path.stat().st_dev)
+
+
+def _check_target(target: Path, may_replace: bool, config: Config, files: dict[str, Path]) -> None:
+    state_dir = config.state_dir.resolve()
+    if any(target.is_relative_to(state_dir / each) for each in STATE_FOLDERS):
+        raise InputError(target, "", "lies in what is backed up", "Name another folder.")
+    if not target.exists():
+        return
+    is_needed = target.parent == state_dir or any(map(target.samefile, files.values()))
+    if not target.is_file() or (is_needed and not _is_backup(target)):
+        raise InputError(target, "", "is a device, or a file of the daemon's", "Name a new file.")
+    if not may_replace:
+        raise InputError(target, "", "exists", "Name a new file, or add --force to replace it.")
+
+
+def _is_backup(path: Path) -> bool:
+    with contextlib.suppress(InputError), open_archive(path):
+        return True
+    return False
+
+
+def _write(path: Path, config: Config, now: datetime, store: Path, advance: Advance) -> Manifest:
+    members: dict[str, Member] = {}
+    with (
+        synced_file(path, PRIVATE) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=FASTEST) as zipped,
+    ):
+
+        def add(files: dict[str, Path]) -> None:
+            for name in sorted(files.keys() - members.keys()):
+                with files[name].open("rb") as source:
+                    members[name] = pack(zipped, name, source, advance)
+
+        add(config_files(config.path))
+        # Indexes first, and then a new look, so that none lists a sniff that came meanwhile.
+        add({k: v for k, v in state_files(config.state_dir).items() if v.name in INDEX_NAMES})
+        add(state_files(config.state_dir))
+        add({STORE: store})
+        manifest = Manifest(
+            archive_format=ARCHIVE_FORMAT,
+            store_format=FORMAT_VERSION,
+            granaryd_version=version("granaryd"),
+            id=config.top.id,
+            time=now,
+            config_path=str(config.path),
+            files=members,
+        )
+        text = msgspec.json.format(msgspec.json.encode(manifest))
+        pack(zipped, MANIFEST, io.BytesIO(text), lambda: None)
+    return manifest
+
+
+def _give_to_sudo_user(path: Path) -> None:
+    """So that they can fetch it with scp. A folder's owner might be anybody."""
+    if os.geteuid() == 0 and "SUDO_UID" in os.environ:
+        with contextlib.suppress(PermissionError):  # a memory stick's files have no owners
+            os.chown(path, int(os.environ["SUDO_UID"]), -1, follow_symlinks=False)
+
+
+@contextlib.contextmanager
+def _explained(store: Path, target: Path) -> Iterator[None]:
+    disk_cure = f"{NOTHING_WRITTEN} Check both disks and their free room, and try again."
+    try:
+        yield
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", "").startswith(DISK_ERRORS):
+            problem = f"cannot be copied to {target.parent} ({error})"
+            raise InputError(store, "", problem, disk_cure) from error
+        cure = f"{NOTHING_WRITTEN} Restart the daemon, which saves what it can, or restore one."
+        raise InputError(store, "", f"is damaged ({error})", cure) from error
+    except OSError as error:
+        if error.filename and not Path(error.filename).is_relative_to(target.parent):
+            raise
+        raise InputError(target, "", f"cannot be written ({error.strerror})", disk_cure) from error
