@@ -11,6 +11,7 @@ import pytest
 from granaryd.daemon import records
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.mqtt.connection import Connection
 from granaryd.daemon.mqtt.home_assistant import announcer, discovery
 from granaryd.daemon.mqtt.home_assistant.discovery import discovery_messages
 from granaryd.daemon.mqtt.home_assistant.glances import glance
@@ -157,7 +158,9 @@ def test_glances_go_on_with_no_news_and_say_when_it_is_overdue(site, broker, mon
     monkeypatch.setattr(discovery, "GLANCE_EVERY_S", 0.1)
     site.bin("north", "cables", {"A": 0})
     config, inbox = load_config(site.write()), queue.SimpleQueue()
-    heard, teller = broker.subscribe("-t", "+/device/#"), announcer.Announcer(config, inbox.put)
+    timers = Connection(config.broker, "", None, None, inbox.put)
+    teller = announcer.Announcer(config, timers.after, time.monotonic)
+    heard = broker.subscribe("-t", "+/device/#")
     with visit(config.broker) as client:
         teller.use(config)
         stamp = records.Moment(0, 0, False).stamp_fresh_for(0.7)

@@ -10,7 +10,8 @@ from typing import Any
 
 from granaryd.daemon.config.schema import Broker
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.mqtt.visit import BrokerError, visit
+from granaryd.daemon.mqtt.post import BrokerError
+from granaryd.daemon.mqtt.visit import visit
 
 START_S = 10.0
 
@@ -45,7 +46,7 @@ def embedded_broker() -> Iterator[str]:
 def subscribed(broker: Broker, topics: str, show: Callable[[str, Any], None]) -> Iterator[None]:
     """Shows live messages only: what the broker has retained is an earlier demo's."""
 
-    def hear(topic: str, payload: bytes | bytearray) -> None:
+    def hear(topic: str, payload: bytes) -> None:
         text = payload.decode()
         show(topic, json.loads(text) if text.startswith("{") else text or None)
 
@@ -54,4 +55,4 @@ def subscribed(broker: Broker, topics: str, show: Callable[[str, Any], None]) ->
             yield
     except BrokerError as error:
         cure = "Start it and check the URL, or leave --broker out."
-        raise InputError("--broker", "", f"cannot use {broker} ({error})", cure) from error
+        raise InputError("--broker", "", f"cannot use {broker} ({error.problem})", cure) from error

@@ -51,6 +51,8 @@ def run_demo(duration_s: float | None, broker_url: str | None, as_json: bool) ->
         folder = Path(stage.enter_context(tempfile.TemporaryDirectory(prefix="granaryd-demo-")))
         url = broker_url or stage.enter_context(embedded_broker())
         config = replace(load_config(write_site(folder, SITE_ID, url, PACE)), web=ANY_PORT)
+        if not broker_url:  # our own would leave MQTT 5 unanswered
+            config = replace(config, broker=replace(config.broker, version="3.1.1"))
         clock = FastClock()
         stage.enter_context(Granary(clock.monotonic_s, time.gmtime().tm_yday, SEED).serve(folder))
         story = Story(config)

@@ -4,6 +4,7 @@ import os
 import pwd
 import queue
 import shutil
+import stat
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,14 +18,15 @@ from granaryd.daemon.config.schema import SYSTEM, Config
 from granaryd.daemon.control import RaiseTestAlert, ask_daemon
 from granaryd.daemon.grain.crop import find_crop
 from granaryd.daemon.monitor import Monitor
-from granaryd.daemon.mqtt.visit import BrokerError, visit
+from granaryd.daemon.mqtt.credentials import CredentialError, exposure
+from granaryd.daemon.mqtt.post import BrokerError, Message
+from granaryd.daemon.mqtt.visit import visit
 from granaryd.daemon.service import new_alert_id
 from granaryd.daemon.site_models import NO_MODEL, load_forecasters, load_models
 from granaryd.daemon.store.formats import FILE_NAME
 
 LEAST_FREE_MB, ROOMY_MB = 100, 1000
 ECHO_S = 10.0
-CHECK_BROKER = "Start it, and check mqtt.url. The installer can set up a local Mosquitto."
 
 
 def become_service_user(state_dir: Path) -> Outcome:
@@ -60,11 +62,35 @@ def check_forecasts(config: Config) -> Iterator[Outcome]:
 
 
 def check_broker(config: Config) -> Outcome:
+    broker = config.broker
     try:
-        with visit(config.broker):
-            return Outcome("ok", "broker", f"{config.broker} accepts us.")
+        with visit(broker):
+            pass
     except BrokerError as error:
-        return Outcome("failed", "broker", f"{config.broker}: {error}.", CHECK_BROKER)
+        return _broker_failure(config, "broker", error)
+    if risk := exposure(broker) or _open_secret(config):
+        return Outcome("warning", "broker", f"{broker} accepts us, but {risk.problem}.", risk.cure)
+    return Outcome("ok", "broker", f"{broker} accepts us.")
+
+
+def _open_secret(config: Config) -> BrokerError | None:
+    broker = config.broker
+    for path in (config.path if broker.password else None, broker.password_file, broker.key_file):
+        if path and path.is_absolute() and _anyone_may_read(path):
+            return BrokerError(f"anyone may read the secret in {path}", "Run `chmod o-r` on it.")
+    return None
+
+
+def _anyone_may_read(path: Path) -> bool:
+    is_in_reach = all(each.stat().st_mode & stat.S_IXOTH for each in path.resolve().parents)
+    return is_in_reach and bool(path.stat().st_mode & stat.S_IROTH)
+
+
+def _broker_failure(config: Config, subject: str, error: BrokerError) -> Outcome:
+    if isinstance(error, CredentialError):
+        words = f"It was not tried, since only the service has its credentials: {error.problem}."
+        return Outcome("warning", subject, words, "`granaryd status` shows if that is connected.")
+    return Outcome("failed", subject, f"{config.broker}: {error.problem}.", error.cure)
 
 
 def check_clock() -> Outcome:
@@ -100,23 +126,28 @@ def send_test_alert(config: Config, through_daemon: bool) -> Outcome:
     topic = f"granaryd/{config.top.id}/{SYSTEM}/alert"
     heard: queue.SimpleQueue[None] = queue.SimpleQueue()
 
-    def hear(_topic: str, payload: bytes | bytearray) -> None:
+    def hear(_topic: str, payload: bytes) -> None:
         if b'"kind":"test"' in payload:
             heard.put(None)
 
     try:
-        with visit(config.broker, topic, hear) as client:
+        with visit(config.broker, topic, hear) as mailer:
             if through_daemon:
                 ask_daemon(config.state_dir, RaiseTestAlert())
             else:
                 monitor = Monitor(config, dict.fromkeys(config.noses, ""), {}, new_alert_id)
                 for is_on in (True, False):
                     (event,) = monitor.test(is_on, Clock().now()).events
-                    client.publish(topic, encode({"seq": None, "stream": None} | event.payload), 1)
+                    unnumbered = {"seq": None, "stream": None} | event.payload
+                    mailer.publish(Message(topic, encode(unnumbered)))
                 heard.get(timeout=ECHO_S)  # so that the second is out before we leave
             heard.get(timeout=ECHO_S)
     except BrokerError as error:
-        return Outcome("failed", "test alert", f"{config.broker}: {error}.", CHECK_BROKER)
+        if through_daemon and isinstance(error, CredentialError):
+            ask_daemon(config.state_dir, RaiseTestAlert())
+            words = "The daemon raised it. Only the service has the credentials to hear it."
+            return Outcome("warning", "test alert", words, "See that it reaches a subscriber.")
+        return _broker_failure(config, "test alert", error)
     except queue.Empty:
         cure = "Check that the broker lets this user write and read that topic."
         return Outcome("failed", "test alert", f"It did not come back on {topic}.", cure)

@@ -1,6 +1,7 @@
 """Reading the config again while the daemon runs. Nothing in it may stop the daemon."""
 
 from granaryd.daemon.config.load import load_config
+from granaryd.daemon.config.mqtt import LOGIN_KEYS
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 
@@ -35,9 +36,11 @@ def _load(running: Config) -> Config:
 
 
 def _key_that_needs_a_restart(running: Config, config: Config) -> str | None:
+    broker, earlier = config.broker, running.broker
     changes = {
         "id": config.top.id != running.top.id,
         "state_dir": config.state_dir != running.state_dir,
-        "mqtt.url": config.broker != running.broker,
+        "mqtt.url": config.top.mqtt["url"] != running.top.mqtt["url"],
+        **{f"mqtt.{key}": getattr(broker, key) != getattr(earlier, key) for key in LOGIN_KEYS},
     }
     return next((key for key, has_changed in changes.items() if has_changed), None)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import tzinfo
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
@@ -81,6 +81,16 @@ class MqttSection(Struct, frozen=True):
             description='a discovery prefix such as "homeassistant", or "" for no discovery',
         ),
     ] = "homeassistant"
+    version: Annotated[Literal["", "5", "3.1.1"], Meta(description='"5" or "3.1.1", in quotes')] = (
+        ""
+    )
+    username: Text = ""
+    password_file: FilePath = ""
+    ca_file: FilePath = ""
+    certificate_file: FilePath = ""
+    key_file: FilePath = ""
+    commands: Flag = False
+    commands_may_start_pumps: Flag = False
 
 
 class WebSection(Struct, frozen=True):
@@ -150,7 +160,14 @@ class Broker(Struct, frozen=True):
     port: int
     tls: bool
     username: str | None
-    password: str | None
+    password: str | None  # from the URL
+    version: str = ""  # of MQTT; with none, each is tried
+    password_file: Path | None = None
+    ca_file: Path | None = None
+    certificate_file: Path | None = None
+    key_file: Path | None = None
+    commands: bool = False
+    commands_may_start_pumps: bool = False
 
     def __repr__(self) -> str:
         return f"{self.host}:{self.port}"  # never the password

@@ -1,29 +1,34 @@
 """What goes to the broker, and when: retained topics first, then the outbox in order."""
 
-import contextlib
-from collections import deque
+import logging
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage
-
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.control import Command
+from granaryd.daemon.mqtt.allowance import Allowance
+from granaryd.daemon.mqtt.commands.office import Office
 from granaryd.daemon.mqtt.connection import Connection
+from granaryd.daemon.mqtt.credentials import exposure
+from granaryd.daemon.mqtt.dispatch import Dispatch
 from granaryd.daemon.mqtt.home_assistant.announcer import Announcer
+from granaryd.daemon.mqtt.live_events import LiveEvents
+from granaryd.daemon.mqtt.outbox import Outbox
+from granaryd.daemon.mqtt.post import Mailer, Message
+from granaryd.daemon.mqtt.refusals import Refusals
 from granaryd.daemon.records import Moment, Update
 from granaryd.daemon.store.writer import Store, encode_retained
 
-QOS = 1
-OUTBOX_WINDOW = 200
-GOODBYE_S = 2.0
 RETAINED_FILTERS = ("+/state", "+/prediction/+", "+/advice/+", "+/active/+")
+TROUBLES_LOGGED_AT_ONCE, THEN_EVERY_S = 6, 3600.0
+
+log = logging.getLogger(__name__)
 
 
 class Publisher:
-    """Lives on the main thread. paho's callbacks only `post` work to it."""
+    """Lives on the main thread, and never waits."""
 
     def __init__(
         self,
@@ -33,131 +38,116 @@ class Publisher:
         obey: Callable[[Command], Any],
         now: Callable[[], Moment],
     ) -> None:
-        self._obey, self._now = obey, now
-        self.trouble: str | None = None
-        self._store = store
-        self._post = post
-        self._prefix = f"granaryd/{config.top.id}/"
-        self._connection = Connection(
-            config.broker,
-            f"granaryd-{config.top.id}",
-            self._prepare,
-            lambda client: post(partial(self._connection_changed, client)),
-        )
-        self._home_assistant = Announcer(config, post)
-        self._client: Client | None = None
+        self._broker, self._store, self._now = config.broker, store, now
+        self._prefix = prefix = f"granaryd/{config.top.id}/"
+        will = Message(prefix + "status", b"offline", retain=True)
+        self._connection = Connection(config.broker, f"granaryd-{config.top.id}", will, self, post)
+        self._refusals = Refusals(self._connection.after, self._log_trouble)
+        self._outbox = Outbox(store, prefix, self._refusals)
+        self._live = LiveEvents(self._refusals)
+        self._office = Office(config, store, obey, now, self._refusals)
+        self._home_assistant = Announcer(config, self._connection.after, lambda: now().monotonic_s)
+        self._dispatch: Dispatch | None = None
         self._retained = store.retained()
-        self._sent_seq = 0
-        self._confirmed_seq = 0
-        self._in_flight: deque[tuple[int, int]] = deque()  # message id and seq
-        self._unconfirmed: dict[int, str] = {}  # by message id: the topic if it is being emptied
-        self._emptied: list[str] = []
-        self._confirmations = 0  # since the store last heard of them
+        self._connection_trouble: str | None = None
+        self._logged_trouble: str | None = ""
+        self._log_allowance = Allowance(TROUBLES_LOGGED_AT_ONCE, THEN_EVERY_S)
+
+    @property
+    def trouble(self) -> str | None:
+        """The cause and the cure, while the broker does not take all that it is sent."""
+        words = self._connection_trouble or self._refusals.first
+        return words and f"Broker {self._broker}: {words}"
 
     @property
     def is_sending(self) -> bool:
-        return bool(self._unconfirmed)
+        unsettled = self._dispatch and self._dispatch.unsettled
+        return bool(unsettled) or self._outbox.is_sending or self._live.is_sending
 
     @property
     def is_connected(self) -> bool:
-        return self._client is not None
+        return self._dispatch is not None
 
     def use(self, config: Config) -> None:
         """At the start, and after each reload."""
+        self._office.use(config)
         self._home_assistant.use(config)
 
     def retained(self) -> dict[str, bytes]:
         return dict(self._retained)
 
     def start(self) -> None:
+        if risk := exposure(self._broker):
+            log.warning("Broker %s: %s", self._broker, risk)
         self._connection.start()
 
     def publish(self, update: Update, was_stored: bool) -> None:
         for topic, payload in update.retained.items():
-            self._retained[topic] = encode_retained(payload)
-            self._send(topic, self._retained[topic], retain=True)
+            self._retain(topic, encode_retained(payload))
         if was_stored:
-            self._send_outbox()
-        else:
+            self._outbox.send()
+        elif self.is_connected:
             for event in update.events:
-                self._send(event.topic, self._store.encode_event(event, None))
+                self._live.add(self._prefix + event.topic, self._store.encode_event(event, None))
         self._home_assistant.take(update.retained)
 
     def close(self) -> None:
-        """A clean disconnect withholds the will, so we say offline ourselves."""
-        self._connection.stop_retrying()
         self._home_assistant.connection_changed(None)
-        if client := self._client:
-            goodbye = client.publish(self._prefix + "status", "offline", QOS, retain=True)
-            with contextlib.suppress(RuntimeError, ValueError):  # the connection has just gone
-                goodbye.wait_for_publish(GOODBYE_S)
-                if goodbye.is_published():
-                    client.disconnect()
-        self._save_confirmations()
+        self._refusals.clear()
+        self._connection.close()
+        self._outbox.save()
 
-    def _prepare(self, client: Client) -> None:
-        client.will_set(self._prefix + "status", "offline", QOS, retain=True)
-        client.on_publish = lambda client, _, mid, *__: self._post(
-            partial(self._confirmed, client, mid)
-        )
-        client.on_message = lambda _, __, message: self._post(partial(self._hear, message))
+    def connection_changed(self, mailer: Mailer | None) -> None:
+        self._refusals.clear()
+        self._dispatch = dispatch = Dispatch(mailer, self._refusals) if mailer else None
+        self._outbox.use(mailer)
+        self._office.connection_changed(mailer)
+        self._home_assistant.connection_changed(dispatch)
+        if dispatch:
+            # Open alerts lead.
+            for topic in sorted(self._retained, key=lambda each: "/active/" not in each):
+                self._retain(topic, self._retained[topic])
+            dispatch.publish(Message(self._prefix + "status", b"online", retain=True))
+            # The broker may hold topics from a store that is gone. Subscribing shows them.
+            filters = [self._prefix + each for each in RETAINED_FILTERS]
+            filters += self._home_assistant.leftover_filters
+            dispatch.subscribe(filters, lambda _: dispatch.unsubscribe(filters))
+            self._home_assistant.announce()  # after subscribing, which must show what was there
+        self._live.use(mailer)
+        self._outbox.send()
 
-    def _connection_changed(self, client: Client | None) -> None:
-        self._save_confirmations()
-        self._client = client
-        self._in_flight.clear()
-        self._unconfirmed.clear()
-        self._sent_seq = self._confirmed_seq
-        self._home_assistant.connection_changed(client)
-        if client is None:
-            return
-        for topic, payload in self._retained.items():
-            self._send(topic, payload, retain=True)
-        self._send("status", b"online", retain=True)
-        # The broker may hold topics from a store that is gone. Subscribing shows them.
-        filters = [self._prefix + each for each in RETAINED_FILTERS]
-        filters += self._home_assistant.leftover_filters
-        client.on_subscribe = lambda client, *_: client.unsubscribe(filters)
-        client.subscribe([(each, 0) for each in filters])
-        self._home_assistant.announce()  # after subscribing, which must show what was there before
-        self._send_outbox()
+    def trouble_changed(self, trouble: str | None) -> None:
+        self._connection_trouble = trouble
+        self._log_trouble()
 
-    def _hear(self, message: MQTTMessage) -> None:
+    def hear(self, message: Message) -> None:
         topic = message.topic.removeprefix(self._prefix)
-        if topic == message.topic:
-            self._home_assistant.hear(topic, bytes(message.payload), message.retain)
+        if message.topic == self._office.topic:
+            self._office.hear(message)
+        elif topic == message.topic:
+            self._home_assistant.hear(topic, message.payload, message.retain)
         elif message.retain and topic not in self._retained:
-            self._retained[topic] = b""
-            self._send(topic, b"", retain=True)
+            self._retain(topic, b"")
 
-    def _send(self, topic: str, payload: bytes, retain: bool = False) -> int:
-        if not self._client:
-            return 0
-        mid = self._client.publish(self._prefix + topic, payload, QOS, retain).mid
-        self._unconfirmed[mid] = "" if payload else topic
-        return mid
+    def _retain(self, topic: str, payload: bytes) -> None:
+        self._retained[topic] = payload
+        if self._dispatch:
+            settled = None if payload else partial(self._emptied, topic)
+            self._dispatch.publish(Message(self._prefix + topic, payload, retain=True), settled)
 
-    def _send_outbox(self) -> None:
-        if self._client and (room := OUTBOX_WINDOW - len(self._in_flight)) > 0:
-            for seq, topic, payload in self._store.outbox(self._sent_seq, room):
-                self._in_flight.append((self._send(topic, payload), seq))
-                self._sent_seq = seq
-
-    def _confirmed(self, client: Client, mid: int) -> None:
-        if client is not self._client:
-            return
-        if (topic := self._unconfirmed.pop(mid, "")) and self._retained.get(topic) == b"":
+    def _emptied(self, topic: str, refusal: str | None) -> None:
+        if not refusal:
             del self._retained[topic]
-            self._emptied.append(topic)
-        while self._in_flight and self._in_flight[0][0] not in self._unconfirmed:
-            _, self._confirmed_seq = self._in_flight.popleft()
-            self._confirmations += 1
-        # Batches spare the card. A crash between them only repeats a few events.
-        if not self._unconfirmed or self._confirmations >= OUTBOX_WINDOW // 2:
-            self._save_confirmations()
-            self._send_outbox()
+            self._outbox.note_emptied(topic)
 
-    def _save_confirmations(self) -> None:
-        if self._confirmations or self._emptied:
-            self._store.confirm(self._confirmed_seq, self._emptied)
-            self._confirmations, self._emptied = 0, []
+    def _log_trouble(self) -> None:
+        """Only news, and little of it while the broker comes and goes."""
+        if (trouble := self.trouble) == self._logged_trouble:
+            return
+        if not trouble:
+            log.info("Connected to broker %s.", self._broker)
+        elif self._log_allowance.spend(self._now().monotonic_s):
+            log.warning("%s Events are kept meanwhile.", trouble)
+        else:
+            return
+        self._logged_trouble = trouble

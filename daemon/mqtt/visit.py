@@ -2,50 +2,43 @@
 
 import contextlib
 import queue
+import threading
 from collections.abc import Callable, Iterator
-from typing import Any
-
-from paho.mqtt.client import Client
 
 from granaryd.daemon.config.schema import Broker
-from granaryd.daemon.mqtt.connection import make_client
+from granaryd.daemon.mqtt import dialling
+from granaryd.daemon.mqtt.link import Link
+from granaryd.daemon.mqtt.post import BrokerError, Mailer, Message
+from granaryd.daemon.mqtt.size_limit import SizeLimit
 
-WELCOME_S = 10.0
-
-
-class BrokerError(Exception):
-    pass
+LEAVE_S = 2.0
 
 
 @contextlib.contextmanager
 def visit(
-    broker: Broker,
-    topics: str = "",
-    hear: Callable[[str, bytes | bytearray], None] = lambda *_: None,
-) -> Iterator[Client]:
+    broker: Broker, topics: str = "", hear: Callable[[str, bytes], None] = lambda *_: None
+) -> Iterator[Mailer]:
     """`hear` gets the live messages on those topics, from another thread."""
-    refusals: queue.SimpleQueue[str | None] = queue.SimpleQueue()
 
-    def on_connect(client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
-        if topics and not reason.is_failure:
-            client.subscribe(topics, 1)
-        else:
-            refusals.put(str(reason) if reason.is_failure else None)
+    def hear_if_live(message: Message) -> None:
+        if not message.retain:
+            hear(message.topic, message.payload)
 
-    client = make_client(broker)
-    client.on_connect = on_connect
-    client.on_subscribe = lambda *_: refusals.put(None)
-    client.on_message = lambda _, __, each: None if each.retain else hear(each.topic, each.payload)
+    link = Link(dialling.dial(broker), SizeLimit(), hear_if_live)
+    (thread := threading.Thread(target=link.run, daemon=True)).start()
     try:
-        try:
-            client.connect(broker.host, broker.port)
-            client.loop_start()
-            refusal = refusals.get(timeout=WELCOME_S)
-        except (OSError, queue.Empty) as error:
-            refusal = getattr(error, "strerror", "") or str(error) or "no answer"
-        if refusal:
-            raise BrokerError(refusal)
-        yield client
+        if topics:
+            _subscribe(link, topics)
+        yield link
     finally:
-        client.disconnect()
-        client.loop_stop()
+        link.leave()
+        thread.join(LEAVE_S)
+
+
+def _subscribe(link: Link, topics: str) -> None:
+    refusals: queue.SimpleQueue[str | None] = queue.SimpleQueue()
+    link.subscribe([topics], refusals.put)
+    with contextlib.suppress(queue.Empty):
+        if not refusals.get(timeout=dialling.WELCOME_S):
+            return
+    raise BrokerError(f"it does not let us read {topics}", "Allow it in the broker's access rules.")

@@ -5,19 +5,17 @@ Home Assistant can never be handed an old one, and they expire there if the daem
 """
 
 import random
-import threading
-import time
 from collections.abc import Callable, Mapping
 
 import msgspec
 from msgspec.json import encode
-from paho.mqtt.client import Client
 
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import SYSTEM, Config, MqttSection
 from granaryd.daemon.mqtt.home_assistant import discovery
 from granaryd.daemon.mqtt.home_assistant.glances import glance
 from granaryd.daemon.mqtt.home_assistant.news import News
+from granaryd.daemon.mqtt.post import After, Mailer, Message
 from granaryd.daemon.records import Payload
 
 SUBSCRIBING_S = 3.0  # Home Assistant listens for a glance only some time after its discovery
@@ -35,14 +33,14 @@ class Announced(msgspec.Struct):
 class Announcer:
     """Lives on the main thread."""
 
-    def __init__(self, config: Config, post: Callable[[Action], None]) -> None:
-        self._config, self._post = config, post
+    def __init__(self, config: Config, after: After, monotonic_s: Callable[[], float]) -> None:
+        self._config, self._start_timer, self._monotonic_s = config, after, monotonic_s
         self._news = News()
-        self._client: Client | None = None
+        self._mailer: Mailer | None = None
         self._devices: dict[str, Payload] = {}  # discovery messages, by topic
         self._told: dict[str, Payload] = {}  # glances, by bin
         self._withdrawn: set[tuple[str, bytes]] = set()  # since Home Assistant last started
-        self._timer: threading.Timer | None = None
+        self._cancel_timer: Action = lambda: None
 
     @property
     def leftover_filters(self) -> list[str]:
@@ -53,23 +51,23 @@ class Announcer:
     def use(self, config: Config) -> None:
         earlier, self._config = self._devices, config
         self._devices = discovery.discovery_messages(config)
-        self._news.expect(config, time.monotonic())
+        self._news.expect(config, self._monotonic_s())
         for topic, device in reversed(earlier.items()):
             self._withdraw_obsolete(topic, encode(device))
         self.announce()
 
-    def connection_changed(self, client: Client | None) -> None:
+    def connection_changed(self, mailer: Mailer | None) -> None:
         """Comes before `online`, which would bring the last run's values back to life."""
-        self._client = client
+        self._mailer = mailer
         self._tell_all()
 
     def announce(self) -> None:
-        if self._client and self._devices:
-            self._client.subscribe(self._birth_topic)
+        if self._mailer and self._devices:
+            self._mailer.subscribe([self._birth_topic])
             self._send_devices()
 
     def take(self, retained: Mapping[str, Payload | None]) -> None:
-        self._news.take(retained, time.monotonic())
+        self._news.take(retained, self._monotonic_s())
         touched = {topic.partition("/")[0] for topic in retained}
         touched.update(*(each.get("bins", ()) for each in retained.values() if each))
         if touched:
@@ -89,9 +87,9 @@ class Announcer:
 
     def _answer_birth(self) -> None:
         """If it was down at a removal, it keeps an orphan until it has seen that come and go."""
-        if self._client:
+        if self._mailer:
             for topic, announced in list(self._withdrawn):
-                self._client.publish(topic, announced, qos=1)
+                self._mailer.publish(Message(topic, announced))
                 self._withdraw_obsolete(topic, announced)
             self._withdrawn.clear()
             self._send_devices()
@@ -118,11 +116,11 @@ class Announcer:
             self._withdrawn.add((topic, announced))
 
     def _retain(self, topic: str, payload: bytes) -> None:
-        if self._client:
-            self._client.publish(topic, payload, qos=1, retain=True)
+        if self._mailer:
+            self._mailer.publish(Message(topic, payload, retain=True))
 
     def _tell_all(self) -> None:
-        now_s = time.monotonic()
+        now_s = self._monotonic_s()
         self._told.clear()
         for name in (*self._config.bins, SYSTEM):
             self._tell(name)
@@ -131,17 +129,15 @@ class Announcer:
 
     def _tell(self, name: str) -> None:
         """At QoS 0, so that no broker queues it."""
-        if self._client and self._devices:
-            values = glance(self._config, name, self._news, time.monotonic())
+        if self._mailer and self._devices:
+            values = glance(self._config, name, self._news, self._monotonic_s())
             if values != self._told.get(name):
                 self._told[name] = values
-                self._client.publish(discovery.glance_topic(self._config, name), encode(values))
+                topic = discovery.glance_topic(self._config, name)
+                self._mailer.publish(Message(topic, encode(values), qos=0))
 
     def _after(self, delay_s: float, action: Action) -> None:
         """In place of whatever was due next."""
-        if self._timer:
-            self._timer.cancel()
-        if self._client and self._devices:
-            self._timer = threading.Timer(delay_s, self._post, [action])
-            self._timer.daemon = True
-            self._timer.start()
+        self._cancel_timer()
+        if self._mailer and self._devices:
+            self._cancel_timer = self._start_timer(delay_s, action)

@@ -16,7 +16,7 @@ def device_id(config: Config, name: str) -> str:
 
 
 def is_own_device(config: Config, topic: str) -> bool:
-    return topic.split("/")[-2].startswith(device_id(config, ""))
+    return topic.removesuffix("/config").rpartition("/")[2].startswith(device_id(config, ""))
 
 
 def glance_topic(config: Config, name: str) -> str:
