@@ -2,6 +2,7 @@
 
 Gives time, size and peak memory, and the longest gap between sweeps that are due each second.
 Then it kills backups and restores at random moments, and looks at what each leaves.
+Last, it cuts a simulated card's power before each sync of a small restore.
 """
 
 import argparse
@@ -12,12 +13,14 @@ import random
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 from big_store import build
 from usage import usage_of
 
-from rig.backups import rows
+from rig.backups import cut_a_restore, rows
+from rig.kills.card import Card
 from rig.programs import GRANARYD, Mosquitto, granaryd
 from rig.site import Site
 
@@ -36,6 +39,17 @@ def kill_within(longest_s, chance, *arguments):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
         time.sleep(chance.uniform(0, longest_s))
         process.kill()
+
+
+def cut_power(folder, chance):
+    (small := folder / "small").mkdir()
+    with contextlib.closing(Site(small)) as site:
+        build(site, days=1)
+    granaryd("backup", file := folder / "small.zip", "--config", site.write(), check=True)
+    card, outcomes = Card(folder / "card", folder), Counter()
+    while not outcomes["done"]:
+        outcomes[cut_a_restore(card, chance, outcomes.total() + 1, small, file)] += 1
+    print(f"{outcomes.total()} power cuts in a restore left: {dict(outcomes)}")
 
 
 def main():
@@ -75,6 +89,7 @@ def main():
             usage_of(*restore)
             assert rows(copy, SWEEPS)[0][0] >= count
         print(f"After {options.kills} kills of each, the file was whole and a restore worked.")
+        cut_power(folder, chance)
 
 
 if __name__ == "__main__":

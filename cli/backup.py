@@ -52,6 +52,8 @@ def backup(file: Path, force: bool, config_path: Path, as_json: bool) -> None:
         if made.is_private
         else "It holds the site's passwords and keys, and this disk lets anyone read it. Guard it."
     )
+    if made.credentials:
+        lines.append(f"It lacks systemd's credentials: {', '.join(made.credentials)}. Keep a copy.")
     if made.is_beside_store:
         lines.append("It lies on the same disk as the store, and would die with it. Copy it away.")
     facts = {"size_bytes": size_bytes, "private": made.is_private}
@@ -143,8 +145,10 @@ def _steps(done: "Restored", destination: "Destination", site_id: str) -> list[s
     steps = [
         f"Make sure that no other Pi runs as {site_id}. Two with one id push each other off the "
         "broker, and overwrite each other's alerts.",
-        f"Try the devices and the broker: {command('check')}",
     ]
+    if done.credentials:
+        steps.append(f"Give the service its systemd credentials: {', '.join(done.credentials)}.")
+    steps.append(f"Try the devices and the broker: {command('check')}")
     if not done.is_service_restarted:
         start = "sudo systemctl start granaryd" if destination.service else command("run")
         steps.append(f"Start the daemon: {start}")

@@ -29,9 +29,19 @@ from granaryd.daemon.config.load import load_config
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.store.formats import FORMAT_VERSION
 from granaryd.drivers.assembly import shipped_profiles
-from rig.backups import is_killed_before_rename, members, rewrite, rows, tree
+from rig.backups import (
+    cut_a_restore,
+    is_cut_short,
+    is_killed_before_rename,
+    members,
+    rewrite,
+    rows,
+    tree,
+)
+from rig.kills.card import Card
 from rig.old_formats import downgrade
 from rig.past import Past, hang
+from rig.programs import granaryd
 from rig.site import Site
 
 NOBODY = 65534
@@ -243,6 +253,18 @@ def test_a_file_outside_the_folder_is_used_if_unchanged_and_never_written(depot,
     assert (depot.folder / moved["bin.north.layout"]).read_text() == layout
 
 
+def test_the_brokers_files_are_carried_and_systemds_credentials_are_named(depot):
+    keys = {key: put(depot.folder / key, key).name for key in ("ca_file", "certificate_file")}
+    keys["key_file"] = "$CREDENTIALS_DIRECTORY/client.key"
+    lines = "".join(f'{key} = "{path}"\n' for key, path in keys.items())
+    edit(depot.config, 'url = "mqtt:', f'{lines}url = "mqtts:')
+    assert "credentials: client.key" in depot.run("backup")
+    assert "credentials: client.key" in depot.run("restore", config=depot.trial)
+    broker = load_config(depot.trial).broker
+    assert (broker.ca_file.read_text(), broker.certificate_file.read_text()) == tuple(keys)[:2]
+    assert str(broker.key_file) == keys["key_file"]
+
+
 def test_every_kind_of_named_file_is_found_and_can_be_renamed_in_any_spelling():
     text = """# layout = "a.csv"
         web = { key_file = '''/k''', certificate_file = "carried/k" }
@@ -408,6 +430,15 @@ def test_a_restore_killed_at_any_step_starts_no_mixture_and_can_be_run_again(dep
     assert refusals > 10
 
 
+def test_a_backup_and_a_restore_outlast_a_power_cut_as_they_end(depot, tmp_path, need_program):
+    need_program("gcc", "gcc")
+    card, chance = Card(tmp_path / "disk", tmp_path), random.Random(1)
+    chance.choice = lambda shares: shares[0]  # nothing unsynced is kept
+    is_cut_short(card, chance, 0, "backup", card.folder / "a.zip", "--config", depot.config)
+    shutil.copy(card.folder / "a.zip", depot.file)
+    assert cut_a_restore(card, chance, 0, depot.folder, depot.file) == "done"
+
+
 @as_root
 def test_a_new_card_gets_the_owners_and_modes_that_the_service_needs(depot, monkeypatch):
     depot.run("backup")
@@ -418,7 +449,7 @@ def test_a_new_card_gets_the_owners_and_modes_that_the_service_needs(depot, monk
         config, state_dir = install(Path(root))
         os.chown(config.parent, 0, NOBODY)
         os.chown(state_dir, NOBODY, NOBODY)
-        assert "sudo systemctl start granaryd" in depot.run("restore", config=None)
+        assert "sudo systemctl start granaryd" in granaryd("restore", depot.file, check=True).stdout
         assert load_config(config).state_dir == state_dir
         monkeypatch.setenv("SUDO_UID", "1234")
         os.chown(put(state_dir / "store.sqlite-wal", ""), NOBODY, NOBODY)  # as after a crash

@@ -2,13 +2,21 @@
 
 import contextlib
 import hashlib
-import tomllib
 from pathlib import Path
 
 from granaryd.daemon.backup.archive import CONFIG, Archive, config_member
 from granaryd.daemon.backup.destination import Destination
-from granaryd.daemon.backup.named_files import OWN_CROPS, NamedFile, named_files, with_paths
+from granaryd.daemon.backup.named_files import (
+    OWN_CROPS,
+    NamedFile,
+    credentials,
+    named_files,
+    with_paths,
+)
 from granaryd.daemon.config.schema import DEFAULT_STATE_DIR
+from granaryd.daemon.config.strict import parse_toml
+from granaryd.daemon.errors import check_limit, decode_text
+from granaryd.daemon.limits import SETTINGS_FILE
 
 
 class CarriedConfig:
@@ -16,11 +24,10 @@ class CarriedConfig:
         self._archive = archive
         self._origin = Path(archive.manifest.config_path)
         member = config_member(self._origin)
-        try:
-            self._text = b"".join(archive.chunks(member)).decode("utf-8-sig")
-            document = tomllib.loads(self._text)
-        except (ValueError, RecursionError) as error:
-            raise archive.damaged(member, "not a config") from error
+        check_limit(SETTINGS_FILE, archive.manifest.files[member].size_bytes, archive.path, member)
+        self._text = decode_text(archive.path / member, b"".join(archive.chunks(member)))
+        document = parse_toml(self._text, archive.path / member)
+        self.credentials = credentials(document)
         self.state_dir = str(document.get("state_dir", DEFAULT_STATE_DIR))
         self.named = named_files(document, self._origin.parent)
         members = archive.manifest.files.keys() - {member}

@@ -28,16 +28,17 @@ from granaryd.daemon.backup.archive import (
     pack,
 )
 from granaryd.daemon.backup.contents import config_files, state_files
+from granaryd.daemon.backup.named_files import credentials
 from granaryd.daemon.backup.snapshot import LiveStore, vet_and_mark
 from granaryd.daemon.backup.workplace import check_largest_file, check_room, workplace
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.config.strict import read_toml
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import sync_folder, synced_file
 from granaryd.daemon.samples.folder import INDEX_NAMES
 from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
 
-FASTEST = 1  # level of compression
 DISK_ERRORS = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_BUSY"
 NOTHING_WRITTEN = "No backup was written, and earlier ones are untouched."
 
@@ -47,6 +48,7 @@ class Made(NamedTuple):
     manifest: Manifest
     is_private: bool  # FAT has no permissions
     is_beside_store: bool
+    credentials: list[str]  # left out
 
 
 def make_backup(config_path: Path, target: Path, may_replace: bool, working: Working) -> Made:
@@ -79,7 +81,8 @@ def make_backup(config_path: Path, target: Path, may_replace: bool, working: Wor
         draft.replace(target)
     sync_folder(target.parent)  # last of all, since the stick is pulled next
     made = target.stat()
-    return Made(target, manifest, not made.st_mode & 0o077, made.st_dev == store.path.stat().st_dev)
+    is_private, is_beside_store = not made.st_mode & 0o077, made.st_dev == store.path.stat().st_dev
+    return Made(target, manifest, is_private, is_beside_store, credentials(read_toml(config.path)))
 
 
 def _check_target(target: Path, may_replace: bool, config: Config, files: dict[str, Path]) -> None:
@@ -105,7 +108,7 @@ def _write(path: Path, config: Config, now: datetime, store: Path, advance: Adva
     members: dict[str, Member] = {}
     with (
         synced_file(path, PRIVATE) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=FASTEST) as zipped,
+        zipfile.ZipFile(file, "w") as zipped,
     ):
 
         def add(files: dict[str, Path]) -> None:

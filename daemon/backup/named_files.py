@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from granaryd.daemon.config.crops import SITE_FOLDER
+from granaryd.daemon.config.mqtt import CREDENTIALS
 from granaryd.daemon.config.schema import BinSection, MqttSection, NoseSection, WebSection
 from granaryd.daemon.errors import InputError
 from granaryd.drivers.assembly import shipped_profiles
@@ -44,7 +45,8 @@ class NamedFile(NamedTuple):
 
 def named_files(document: dict[str, Any], folder: Path) -> list[NamedFile]:
     """`folder` is where the config stood. What lay outside it gets a place in carried/."""
-    folder, written = _plain(folder), dict(_paths_in(document))
+    folder = _plain(folder)
+    written = {key: text for key, text in _paths_in(document) if not _is_credential(text)}
     paths = {key: _plain(folder / text) for key, text in written.items()}
     places = {k: each.relative_to(folder) for k, each in paths.items() if folder in each.parents}
     for key in paths.keys() - (inside := dict(places)).keys():
@@ -52,6 +54,11 @@ def named_files(document: dict[str, Any], folder: Path) -> list[NamedFile]:
         while places[key] in inside.values():  # an earlier restore's copy
             places[key] = CARRIED_FOLDER / places[key]
     return [NamedFile(key, text, str(places[key])) for key, text in written.items()]
+
+
+def credentials(document: dict[str, Any]) -> list[str]:
+    """Those of systemd's that it names. They belong to the machine, and are not carried."""
+    return [Path(text).name for _, text in _paths_in(document) if _is_credential(text)]
 
 
 def with_paths(text: str, paths: dict[Key, str], origin: Path) -> str:
@@ -83,6 +90,10 @@ def _parsed(text: str) -> dict[str, Any] | None:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return None
+
+
+def _is_credential(text: str) -> bool:
+    return text.startswith(f"{CREDENTIALS}/")
 
 
 def _plain(path: Path) -> Path:

@@ -39,6 +39,7 @@ class Restored(NamedTuple):
     set_aside: list[Path]
     moved: list[NamedFile]  # the config now names the backup's copies of these
     earlier_state_dir: str  # as the backup's config gave it
+    credentials: list[str]
     is_service_restarted: bool
 
 
@@ -66,7 +67,9 @@ def restore_backup(
         with service_stopped() if must_stop else contextlib.nullcontext():
             stream, set_aside = _switch(new, destination, places)
     held_bins = [name for name, section in new.config.bins.items() if section.nose]
-    return Restored(stream, held_bins, set_aside, moved, carried.state_dir, must_stop)
+    return Restored(
+        stream, held_bins, set_aside, moved, carried.state_dir, carried.credentials, must_stop
+    )
 
 
 def _switch(new: Unpacked, destination: Destination, places: set[str]) -> tuple[str, list[Path]]:
@@ -118,7 +121,11 @@ def _check_consent(
     is_agreed = consent.to_replace or switching.is_unfinished(destination.config_path)
     if (beside or state) and not is_agreed:
         made = f"{archive.manifest.id} from {archive.manifest.time:%Y-%m-%d %H:%M} UTC"
-        problem = f"the backup of {made} would replace {', '.join(map(str, beside + state))}"
+        parts = {
+            f"files in {destination.folder}": beside,
+            f"the history in {destination.state_dir}": state,
+        }
+        problem = f"the backup of {made} would replace {' and '.join(filter(parts.get, parts))}"
         cure = "Add --force to set them aside, or name a new place with --config."
         raise InputError(archive.path, "", problem, cure)
     if carried.drivers() and not consent.to_run_drivers:

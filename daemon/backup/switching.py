@@ -13,9 +13,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from granaryd.daemon.backup.archive import STATE_FOLDERS
-from granaryd.daemon.backup.destination import Destination, make_folder
+from granaryd.daemon.backup.destination import Destination, give_like, make_folder
 from granaryd.daemon.backup.named_files import OWN_CROPS
-from granaryd.daemon.files.replace import sync_folder
+from granaryd.daemon.files.replace import sync_folder, synced_file
 from granaryd.daemon.store.formats import FILE_NAME
 
 UNFINISHED = "A restore is unfinished"
@@ -57,9 +57,11 @@ def set_aside(destination: Destination, places: Iterable[str], stand_in: Path) -
     config_path, state_dir = destination.config_path, destination.state_dir
     is_resumed = is_unfinished(config_path)
     asides = {each: _aside(each, is_resumed) for each in (destination.folder, state_dir)}
-    if os.path.lexists(config_path) and not is_resumed:
+    if config_path.exists() and not is_resumed:
         make_folder(aside := asides[destination.folder])
-        os.link(config_path, aside / config_path.name, follow_symlinks=False)
+        with synced_file(aside / config_path.name, config_path.stat().st_mode & 0o777) as copy:
+            copy.write(config_path.read_bytes())
+            give_like(aside / config_path.name, config_path)
         sync_folder(aside)
     move(stand_in, config_path)
     beside, state = in_the_way(destination, places)

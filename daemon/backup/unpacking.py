@@ -50,9 +50,9 @@ def unpacked(
         for place in carried.places:
             write_beside(beside / place, archive.chunks(CONFIG + place), destination)
         write_beside(trial := beside / TRIAL, [carried.trial_text().encode()], destination)
+        config = _try_config(trial, archive)
         # As its owner, whose links in that folder then lead nowhere that they could not go.
         with as_owner_of(destination.state_dir):
-            config = _try_config(trial, archive)
             _unpack_state(archive, state, working)
         config = replace(config, path=destination.config_path, state_dir=destination.state_dir)
         yield Unpacked(config, beside, state)

@@ -4,14 +4,15 @@ import contextlib
 import hashlib
 import json
 import os
+import shutil
 import signal
 import sqlite3
+import subprocess
 import sys
 import zipfile
 
 from granaryd.cli.main import main
-
-DISK_CHANGES = ("os.rename", "os.link")
+from rig.programs import GRANARYD, granaryd
 
 
 def rows(store, query):
@@ -55,7 +56,7 @@ def is_killed_before_rename(number, *arguments):
     renames = iter(range(number + 1))
 
     def on_event(event, _):
-        if event in DISK_CHANGES and next(renames) == number:
+        if event == "os.rename" and next(renames) == number:
             os.kill(os.getpid(), signal.SIGKILL)
 
     sys.addaudithook(on_event)
@@ -66,3 +67,39 @@ def is_killed_before_rename(number, *arguments):
         os._exit(stop.code)
     finally:
         os._exit(1)
+
+
+def is_cut_short(card, chance, sync, *arguments):
+    """Cuts the power before a command's nth sync, or as it ends if it has fewer. 0 is the end."""
+    card.freeze_before(sync=sync)
+    quiet = {"stdout": subprocess.DEVNULL, "env": os.environ | card.env}
+    with subprocess.Popen([GRANARYD, *map(str, arguments)], **quiet) as process:
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WSTOPPED | os.WNOWAIT)
+        process.kill()
+    assert process.returncode in (0, -signal.SIGKILL)
+    card.cut_power(chance)
+    return bool(process.returncode)
+
+
+def cut_a_restore(card, chance, sync, site, file):
+    """Over a copy of `site`. Gives what is left: old, refusing or new, or done if it had ended."""
+    shutil.rmtree(card.folder)
+    config = shutil.copytree(site, card.folder) / "granaryd.toml"
+    config.write_text(f"# the old config\n{config.read_text()}")
+    card.trust_all()
+    old, store = tree(card.folder), card.folder / "state/store.sqlite"
+    restore = "restore", file, "--force", "--config", config
+    was_cut = is_cut_short(card, chance, sync, *restore)
+    if was_cut and old.items() <= tree(card.folder).items():
+        return "old"
+    if is_refusing := config.read_bytes() != members(file)["config/granaryd.toml"]:
+        assert was_cut and "A restore is unfinished" in granaryd("run", "--config", config).stderr
+        granaryd(*restore, check=True)
+    now, wanted = tree(card.folder), members(file)
+    assert set(old.values()) <= set(now.values()), "something was deleted"
+    assert rows(store, "PRAGMA integrity_check") == [("ok",)] and rows(
+        store, "SELECT * FROM sweeps"
+    )
+    for name in wanted.keys() - {"manifest.json", "state/store.sqlite"}:
+        assert now[name.removeprefix("config/")] == wanted[name]
+    return "refusing" if is_refusing else "new" if was_cut else "done"
