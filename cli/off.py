@@ -17,17 +17,22 @@ def off(config_path: Path | None) -> None:
 
     Example: sudo granaryd off
     """
-    from granaryd.daemon.config.load import find_state_dir
-    from granaryd.daemon.config.schema import DEFAULT_STATE_DIR
-    from granaryd.daemon.pin_guard import switch_pins_off
+    import contextlib
 
+    from granaryd.daemon.config.load import find_state_dir, load_config
+    from granaryd.daemon.config.schema import DEFAULT_STATE_DIR
+    from granaryd.daemon.pin_guard import switch_pins_off, switch_unrecorded_pins_off
+
+    path = config_path or rooted(DEFAULT_CONFIG)
     try:
-        state_dir = find_state_dir(config_path or rooted(DEFAULT_CONFIG))
+        state_dir = find_state_dir(path)
     except InputError:
         if config_path:
             raise
         state_dir = rooted(DEFAULT_STATE_DIR)  # a lost config must not leave a pump running
     failures = switch_pins_off(state_dir)
+    with contextlib.suppress(InputError):
+        failures |= switch_unrecorded_pins_off(load_config(path, allow_unmapped=True))
     if causes := list(filter(None, failures.values())):
         cure = "Stop the daemon if it runs, or cut the pumps' power."
         raise click.ClickException(f"{'; '.join(dict.fromkeys(causes))}. {cure}")

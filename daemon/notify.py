@@ -1,4 +1,4 @@
-"""systemd's notification socket and watchdog. Without systemd, neither does anything."""
+"""systemd's notification socket and watchdog. Without systemd, nothing is sent."""
 
 import contextlib
 import math
@@ -6,6 +6,7 @@ import os
 import socket
 
 PINGS_A_PERIOD = 3
+DEFAULT_WATCHDOG_US = 30_000_000  # as in the unit
 
 
 def notify(state: str) -> None:
@@ -16,7 +17,12 @@ def notify(state: str) -> None:
             link.sendto(state.encode(), socket.MSG_DONTWAIT, address)
 
 
+def watchdog_s() -> float:
+    """Also where there is no watchdog, since our own bounds on hangs follow from it."""
+    return int(os.environ.get("WATCHDOG_USEC") or DEFAULT_WATCHDOG_US) / 1e6
+
+
 def ping_period_s() -> float:
-    watchdog_us = os.environ.get("WATCHDOG_USEC")
+    is_watched = bool(os.environ.get("WATCHDOG_USEC"))
     is_for_us = os.environ.get("WATCHDOG_PID", str(os.getpid())) == str(os.getpid())
-    return int(watchdog_us) / 1e6 / PINGS_A_PERIOD if watchdog_us and is_for_us else math.inf
+    return watchdog_s() / PINGS_A_PERIOD if is_watched and is_for_us else math.inf
