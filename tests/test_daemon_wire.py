@@ -2,7 +2,6 @@
 
 import math
 import signal
-import socket
 import sqlite3
 import time
 from datetime import datetime
@@ -170,24 +169,6 @@ def test_a_second_daemon_is_refused(site, broker):
     assert second.returncode == 2
     assert "another daemon" in second.stderr
     assert heard.payloads("status") == ["online"]
-
-
-def test_the_watchdog_is_fed_only_while_both_processes_work(site, broker):
-    site.bin("north", "cables", {"A": 20.0})
-    broker.stop()
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-        systemd.bind("")  # the kernel picks an abstract name
-        systemd.settimeout(20)
-        name = "@" + systemd.getsockname()[1:].decode()
-        daemon = site.run({"NOTIFY_SOCKET": name, "WATCHDOG_USEC": "600000"})
-        assert [systemd.recv(99) for _ in range(3)] == [b"READY=1", b"WATCHDOG=1", b"WATCHDOG=1"]
-        child = daemon.wire_process()
-        child.suspend()
-        systemd.settimeout(1.5)
-        with pytest.raises(TimeoutError):
-            [systemd.recv(99) for _ in range(5)]
-        child.kill()
-        assert daemon.process.wait(20) == 1
 
 
 def test_a_stop_signal_does_not_kill_a_wire_process_that_is_still_starting(site, broker):

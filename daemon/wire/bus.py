@@ -2,20 +2,19 @@
 
 import contextlib
 import threading
-import time
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from operator import methodcaller
-from typing import TypeVar
 
 from msgspec.structs import replace
 
+from granaryd.daemon.wire.activity import Activity
+from granaryd.daemon.wire.driver_thread import Answer, DriverThread
 from granaryd.drivers.device import Device, Link, Survey
 from granaryd.drivers.readings import DeviceError, Fault, Reading
 
 ATTEMPTS = 2
 
-Answer = TypeVar("Answer")
 Wanted = Mapping[str, Collection[str]]  # channels by device
 Answers = dict[str, Mapping[str, Reading]]  # by device, then by channel
 
@@ -26,22 +25,17 @@ class FairLock:
     def __init__(self) -> None:
         self._turnstile = threading.Lock()
         self._lock = threading.Lock()
-        self._taken_at_s = 0.0
 
     def __enter__(self) -> None:
         with self._turnstile:
             self._lock.acquire()
-        self._taken_at_s = time.monotonic()
 
     def __exit__(self, *_: object) -> None:
         self._lock.release()
 
-    def held_for_s(self) -> float:
-        return time.monotonic() - self._taken_at_s if self._lock.locked() else 0.0
-
 
 class Bus:
-    def __init__(self, link: Link, devices: dict[str, Device]) -> None:
+    def __init__(self, link: Link, devices: dict[str, Device], activity: Activity) -> None:
         self.devices = devices
         self.timeout_s = link.timeout_s
         # Held for an exchange.
@@ -50,6 +44,7 @@ class Bus:
         self.turn = FairLock()
         self.reads = ThreadPoolExecutor(1)
         self.rechecks = ThreadPoolExecutor(1)
+        self.driver = DriverThread(link, devices.values(), activity)
         self._link = link
         # How each device fared when it was last asked: None is well.
         self._errors: dict[str, DeviceError | None] = {}
@@ -59,10 +54,6 @@ class Bus:
         return len(self._errors) == len(self.devices) or any(
             not self.is_silent(name) for name in list(self._errors)
         )
-
-    def stalled_for_s(self) -> float:
-        advanced_at_s = max((each.advanced_at_s for each in self.devices.values()), default=0.0)
-        return min(self.wire.held_for_s(), time.monotonic() - advanced_at_s)
 
     def notes(self) -> dict[str, str]:
         return {
@@ -76,6 +67,8 @@ class Bus:
         return error is not None and error.fault is not Fault.REFUSED
 
     def why_down(self) -> str | None:
+        if self.driver.why_hung:
+            return self.driver.why_hung
         if not all(self.is_silent(name) for name in self.devices):
             return None
         errors = [error for error in list(self._errors.values()) if error]
@@ -91,12 +84,16 @@ class Bus:
         error = self._errors.get(name)
         return error.fault if error and error.fault is not Fault.BUS_DOWN else Fault.NO_REPLY
 
+    def call(self, name: str, action: Callable[[Device], Answer]) -> Answer:
+        """Hold `wire` for this. It is one attempt, which is not held against the device."""
+        return self.driver.call(name, lambda: action(self.devices[name]))
+
     def ask(self, name: str, action: Callable[[Device], Answer]) -> Answer:
         """Hold `wire` for this. Only a device that usually answers gets a second chance."""
         attempts = 1 if self.is_silent(name) else ATTEMPTS
         for _ in range(attempts):
             try:
-                answer = action(self.devices[name])
+                answer = self.call(name, action)
             except DeviceError as error:
                 failure = error
             else:
@@ -145,8 +142,8 @@ class Bus:
                 self._try({name: ()})
             if not self.is_silent(name):
                 return
-        with self.wire:
-            self._link.close()  # a port can go deaf until it is opened anew
+        with self.wire, contextlib.suppress(DeviceError):
+            self.driver.call("the port", self._link.close)  # it can go deaf until it is opened anew
 
 
 def is_any_down(buses: Collection[Bus]) -> bool:

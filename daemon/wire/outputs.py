@@ -2,12 +2,15 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Collection, Iterable
 from functools import partial
 
 from granaryd.daemon.config.schema import channels_by_device, split_source
-from granaryd.daemon.wire.bus import Answer, Bus
+from granaryd.daemon.wire.bus import Bus
+from granaryd.daemon.wire.driver_thread import Answer
 from granaryd.drivers.device import Device
+from granaryd.drivers.gpio import Pins
 from granaryd.drivers.readings import DeviceError, Fault
 
 # A lease outlasts its phase by this and by the time that a dead neighbour can hold the bus.
@@ -31,6 +34,7 @@ class Outputs:
         self._margin_s = LEASE_MARGIN_S + LEASE_MARGIN_TIMEOUTS * timeout_s
         self._switching = threading.Lock()
         self._shut_down = False
+        self._on: set[tuple[str, str]] = set()  # board and channel, until they are switched off
 
     def switch(self, on: Collection[str], for_s: float, off: Iterable[str] | None = None) -> None:
         """Stops every other output, or just those in `off`, and only then starts those in `on`."""
@@ -42,6 +46,7 @@ class Outputs:
             try:
                 for board, channels in channels_by_device(on).items():
                     self._ask(board, partial(_start, channels, for_s + self._margin_s))
+                    self._on.update((board, each) for each in channels)
             except DeviceError:
                 # A pump must not run on without its valve.
                 with contextlib.suppress(DeviceError):
@@ -51,6 +56,14 @@ class Outputs:
     def confirm_on(self, sources: Iterable[str]) -> None:
         for board, channels in channels_by_device(sources).items():
             self._ask(board, partial(_confirm_on, channels))
+
+    def pins_out_of_reach(self) -> list[str]:
+        """That are on while their driver hangs. Unlike a relay's, their lease needs that driver."""
+        return [
+            f"{board}:{channel}"
+            for board, channel in sorted(self._on.copy())
+            if (bus := self._bus_of[board]).driver.why_hung and isinstance(bus.devices[board], Pins)
+        ]
 
     def shut_down(self) -> None:
         self._shut_down = True
@@ -62,6 +75,7 @@ class Outputs:
         for board, channels in channels_by_device(sources).items():
             try:
                 still_on = self._ask(board, partial(_stop, channels))
+                self._on.difference_update((board, each) for each in channels)
                 stuck += [f"{board}:{channel}" for channel in sorted(still_on)]
             except DeviceError as error:
                 failures.append(error)  # the other boards must still be told
@@ -83,6 +97,7 @@ def _stop(channels: list[str], board: Device) -> set[str]:
         except DeviceError as error:
             if error.fault is not Fault.REFUSED:
                 raise
+        board.advanced_at_s = time.monotonic()
     # An adapter's echo looks like a board's consent, so only reading back is proof.
     return board.outputs_on().intersection(channels)
 
@@ -90,6 +105,7 @@ def _stop(channels: list[str], board: Device) -> set[str]:
 def _start(channels: list[str], lease_s: float, board: Device) -> None:
     for channel in channels:
         board.switch_on(channel, lease_s)
+        board.advanced_at_s = time.monotonic()
     _confirm_on(channels, board)
 
 

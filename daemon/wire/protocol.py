@@ -10,6 +10,8 @@ from granaryd.drivers.settings import BusSettings
 
 TICK_S = 0.05
 CUT_SHORT = "cut short"
+HEARTBEAT = b""  # sent unasked, for as long as no job is stuck
+SHUT_DOWN_S = 8.0
 
 
 class Nose(Struct):
@@ -162,7 +164,7 @@ class Inspected(Struct, tag=True):
 
 
 class Ping(Struct, tag=True):
-    """Sent back unless a bus is stuck."""
+    """Sent back at once."""
 
 
 Job = Sweep | Sense | Record | Abort | Switch | Siren | Inspect | Ping

@@ -9,6 +9,7 @@ from operator import methodcaller
 from typing import NamedTuple
 
 from granaryd.daemon.config.schema import channels_by_device, split_source
+from granaryd.daemon.wire.activity import Activity
 from granaryd.daemon.wire.bus import Bus, is_any_down
 from granaryd.daemon.wire.outputs import Outputs
 from granaryd.daemon.wire.protocol import CUT_SHORT, TICK_S, Nose, Phase, Record, Recorded
@@ -25,7 +26,10 @@ class Tick(NamedTuple):
 
 
 class Sampler:
-    def __init__(self, nose: Nose, outputs: Outputs, bus_of: dict[str, Bus]) -> None:
+    def __init__(
+        self, nose: Nose, outputs: Outputs, bus_of: dict[str, Bus], activity: Activity
+    ) -> None:
+        self._activity = activity
         self._nose = nose
         self._outputs = outputs
         self._channels = [split_source(source) for source in nose.channels]
@@ -82,7 +86,8 @@ class Sampler:
                 break
             due_s = start_s + number * TICK_S
             if (wait_s := due_s - time.monotonic()) > 0:
-                time.sleep(wait_s)
+                with self._activity:
+                    time.sleep(wait_s)
             late_s = time.monotonic() - due_s
             ticks.append(Tick(late_s, self._fetch()) if late_s < TICK_S else Tick(0.0, None))
         return ticks
@@ -92,7 +97,7 @@ class Sampler:
         try:
             for name, bus in self._adcs.items():
                 with bus.wire:
-                    replies[name] = bus.devices[name].tick(self._wanted[name])
+                    replies[name] = bus.call(name, methodcaller("tick", self._wanted[name]))
         except DeviceError:
             return None
         return replies

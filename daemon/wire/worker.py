@@ -1,10 +1,11 @@
 """The buses of one config, and each kind of job on them. Every job has a thread of its own."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import logging
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from granaryd.daemon.config.schema import SIREN_LEASE_S, SWITCH, split_source
 from granaryd.daemon.wire import protocol
+from granaryd.daemon.wire.activity import Activity
 from granaryd.daemon.wire.bus import Bus, is_any_down
 from granaryd.daemon.wire.outputs import Outputs, StuckOnError
 from granaryd.daemon.wire.sampler import Sampler
@@ -12,14 +13,15 @@ from granaryd.daemon.wire.sweeper import Sweeper
 from granaryd.drivers.assembly import assemble
 from granaryd.drivers.readings import DeviceError, Fault
 
-STUCK_AFTER_S = 60.0
+log = logging.getLogger(__name__)
 
 
 class Worker:
     def __init__(self, setup: protocol.Setup) -> None:
         self._setup = setup
+        self.activity = activity = Activity()
         assemblies = assemble(setup.buses, setup.devices)
-        self._buses = {name: Bus(*assembly) for name, assembly in assemblies.items()}
+        self._buses = {name: Bus(*assembly, activity) for name, assembly in assemblies.items()}
         self._bus_of = bus_of = {name: bus for bus in self._buses.values() for name in bus.devices}
         self._sweepers = {
             name: Sweeper(name, plan, self._buses) for name, plan in setup.bins.items()
@@ -29,9 +31,12 @@ class Worker:
             for name, nose in setup.noses.items()
         }
         self._samplers = {
-            name: Sampler(nose, self._outputs[name], bus_of) for name, nose in setup.noses.items()
+            name: Sampler(nose, self._outputs[name], bus_of, activity)
+            for name, nose in setup.noses.items()
         }
         self._siren = Outputs([setup.siren] if setup.siren else [], bus_of)
+        noses = {f"Nose {name}": outputs for name, outputs in self._outputs.items()}
+        self._owners = noses | {"The siren": self._siren}
 
     def work(self, job: protocol.Job) -> protocol.Result | None:
         match job:
@@ -52,17 +57,20 @@ class Worker:
             case protocol.Inspect():
                 return self._inspect(job)
             case protocol.Ping():
-                is_stuck = any(bus.stalled_for_s() > STUCK_AFTER_S for bus in self._buses.values())
-                return None if is_stuck else job
+                return job
 
-    def shut_down(self) -> Iterator[str]:
-        """Switches every output off, and tells of each failure."""
-        owners = {f"Nose {name}": outputs for name, outputs in self._outputs.items()}
-        for owner, outputs in (owners | {"The siren": self._siren}).items():
-            try:
-                outputs.shut_down()
-            except DeviceError as error:
-                yield f"{owner} cannot be switched off ({error})."
+    def pins_out_of_reach(self) -> list[str]:
+        return [pin for outputs in self._owners.values() for pin in outputs.pins_out_of_reach()]
+
+    def shut_down(self, within_s: float) -> bool:
+        """Switches every output off, side by side. False if a driver hangs."""
+        pool = ThreadPoolExecutor(len(self._owners))
+        owners = {pool.submit(outputs.shut_down): name for name, outputs in self._owners.items()}
+        late = wait(owners, within_s).not_done
+        for stop, owner in owners.items():
+            if why := "its bus hangs" if stop in late else stop.exception():
+                log.error("%s cannot be switched off (%s).", owner, why)
+        return not (late or any(bus.driver.hanging_threads for bus in self._buses.values()))
 
     def _orphans(self, outputs: list[str]) -> list[str]:
         """Those that still exist, and that nothing else has taken over."""
