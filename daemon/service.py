@@ -21,6 +21,7 @@ from granaryd.daemon.clock import Clock, Inbox
 from granaryd.daemon.config.reloading import difference_on_disk, load_for_reload
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.hangs import end_if_stuck
 from granaryd.daemon.health import Health
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.ledger import Ledger
@@ -62,6 +63,7 @@ def open_service(config: Config, clock: Clock) -> Iterator["Service"]:
             contextlib.closing(Store(config)) as store,
             contextlib.closing(Service(config, clock, store, lock)) as service,
             control.serve_commands(config.state_dir, service.submit),
+            end_if_stuck(service.post),
         ):
             yield service
 
@@ -72,6 +74,7 @@ class Service:
         self._store = store
         self._lock_descriptor = lock_descriptor
         self._inbox = Inbox()
+        self.post = self._inbox.put
         self._running = True
         self._inspections: dict[int, Future[Any]] = {}
         self._inspection_numbers = itertools.count()
