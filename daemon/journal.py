@@ -5,6 +5,7 @@ import logging
 import os
 import queue
 import re
+import sys
 import threading
 import time
 import traceback
@@ -23,12 +24,15 @@ INFO_PRIORITY = 6
 # Controls, line and paragraph separators, and what reorders the text around it.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
+log = logging.getLogger(__name__)
+
 
 def start_journal() -> None:
-    """For every logger of this process, and for Python's warnings and its threads' failures."""
+    """For every logger of this process, and for Python's warnings and uncaught errors."""
     logging.basicConfig(level=logging.INFO, handlers=[Journal(STDERR)])
     logging.captureWarnings(True)
     threading.excepthook = _log_failure
+    sys.excepthook = lambda _, error, __: log.critical("A bug ends this process.", exc_info=error)
 
 
 class Journal(logging.Handler):
@@ -124,4 +128,4 @@ def _is_journald(descriptor: int) -> bool:
 
 def _log_failure(failure: threading.ExceptHookArgs) -> None:
     if failure.exc_type is not SystemExit:
-        logging.getLogger(__name__).error("A thread has failed.", exc_info=failure.exc_value)
+        log.error("A thread has failed.", exc_info=failure.exc_value)
