@@ -1,5 +1,6 @@
 """What the installer does before it changes anything. `scripts/bench service` tries the rest."""
 
+import json
 import os
 import re
 import shutil
@@ -169,6 +170,15 @@ def test_the_config_check_before_an_upgrade_fits_this_version(tmp_path):
     (config := tmp_path / "granaryd.toml").write_text("id =\n")
     done = subprocess.run([sys.executable, "-c", program, config], capture_output=True, text=True)
     assert done.returncode == 1 and done.stderr.startswith(str(config))
+
+
+def test_the_unit_is_hardened_and_still_lets_devices_through(need_program):
+    need_program("systemd-analyze", "systemd")
+    command = ["systemd-analyze", "security", "--offline=true", "--threshold=25", "--json=short"]
+    done = subprocess.run([*command, SYSTEMD / "granaryd.service"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    unset = {each["name"] for each in json.loads(done.stdout) if not each["set"]}
+    assert {"PrivateDevices=", "DeviceAllow=", "PrivateUsers=", "ProtectKernelTunables="} <= unset
 
 
 def test_the_scripts_pass_shellcheck(need_program):
