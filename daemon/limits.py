@@ -59,12 +59,16 @@ CELL_LENGTH = Limit(32_767, "characters in a cell", "Shorten it, or check its qu
 TABLE_ROWS = Limit(250_000, "rows in a table", "Split it.")
 TABLE_CELLS = Limit(5_000_000, "cells in a table", "Split it, or delete unused columns.")
 INDEX_SNIFFS = Limit(20_000, "sniffs in an index", "Train on fewer.")
+SNIFF_TIME_S = Limit(10**10, "s from time 0", "Give t_s in seconds.")
+SNIFF_RATE_HZ = Limit(10**6, "rows a second", "Give t_s in seconds.")
+BOOKED_SNIFFS = Limit(1000, "sniffs in one `sniff record`", "Record them in parts.")
 
 NESTING = Limit(32, "levels of nesting", RIGHT_FILE)
 INTEGER_BITS = Limit(63, "bits in a whole number", "Correct it.")
 TEXT_LENGTH = Limit(1000, "characters in a key or value", SHORTEN)
 NAME_LENGTH = Limit(64, "characters in a name", SHORTEN)
 LABEL_LENGTH = Limit(200, "characters in a label", SHORTEN)
+DEPTH_M = Limit(1000, "m of depth", "Give it in metres.")
 PLACE_M = Limit(100_000_000, "m from the origin", "Check it and its unit.")
 
 SECTIONS = {
@@ -74,6 +78,7 @@ SECTIONS = {
     "nose": Limit(100, "noses", SPLIT_SITE),
 }
 BIN_SENSORS = Limit(5000, "sensors in a bin", "Divide it into several bins.")
+CABLE_SENSORS = Limit(1000, "sensors on one cable", "Give each cable its own x_m and y_m.")
 SITE_SENSORS = Limit(50_000, "sensors in all bins", SPLIT_SITE)
 NOSE_CHANNELS = Limit(256, "channels in a nose", "Leave some out.")
 PROFILE_CHANNELS = Limit(10_000, "channels in a profile", "Describe only those in use.")

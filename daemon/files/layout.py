@@ -1,5 +1,6 @@
 """A layout: where each of a bin's sensors hangs, and what reads it."""
 
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -89,6 +90,7 @@ def _sensors(table: Table) -> Layout:
     sources = [_source(cell) for cell in table.texts("source", required=False)]
     rh_sources = [_source(cell) for cell in table.texts("rh_source", required=False)]
     layout: Layout = {}
+    cables: Counter[tuple[int, int]] = Counter()
     for row, name in enumerate(table.texts("sensor")):
         if name in layout:
             problem = f"{name!r} is also on line {layout[name].line}"
@@ -99,8 +101,11 @@ def _sensors(table: Table) -> Layout:
         if depth_m[row] < 0:
             cure = "Depth counts downwards from the bin's full line, from 0."
             raise table.error(row, "depth_m", "negative", cure)
-        farthest_m = max(abs(x_m[row]), abs(y_m[row]), depth_m[row])
-        check_limit(limits.PLACE_M, farthest_m, table.path, f"line {table.lines[row]}")
+        where, cable = (table.path, f"line {table.lines[row]}"), (round(x_m[row]), round(y_m[row]))
+        cables[cable] += 1
+        check_limit(limits.DEPTH_M, depth_m[row], *where)
+        check_limit(limits.PLACE_M, max(map(abs, cable)), *where)
+        check_limit(limits.CABLE_SENSORS, cables[cable], *where)
         layout[name] = Sensor(
             x_m[row],
             y_m[row],

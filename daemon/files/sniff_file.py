@@ -33,6 +33,8 @@ def read_sniff(path: Path, circuit: Circuit | None = None, hints: Hints = NO_HIN
     table = read_table(path, ("t_s", "phase"), hints=hints)
     channels = _channels_kohm(table, circuit)
     times_s = table.numbers("t_s")
+    line = table.lines[abs(times_s).argmax()]
+    check_limit(limits.SNIFF_TIME_S, abs(times_s).max(), path, f"line {line}, t_s")
     phases = _phases(table)
     order = np.lexsort((phases, times_s))
     if (backwards := np.diff(phases[order]) < 0).any():
@@ -47,6 +49,7 @@ def read_sniff(path: Path, circuit: Circuit | None = None, hints: Hints = NO_HIN
             cure = f"A sniff needs {least} or more, each with its own t_s."
             raise InputError(path, "column phase", f"{count} {phase} rows", cure)
         curves.append(Curve(times_s[rows], kohm[rows]))
+        check_limit(limits.SNIFF_RATE_HZ, 1 / (curves[-1].period_s or 1), path, "column t_s")
     return Sniff(tuple(channels), *curves)
 
 

@@ -1,6 +1,6 @@
 """All that opens a workbook. It runs as a script, in a process with little memory and time.
 
-A sheet with two cells far apart makes the libraries ask for 500 GB, and abort without it.
+A sheet with two cells far apart makes the libraries ask for gigabytes, and abort without them.
 The script imports nothing of ours and little else, so that it starts in milliseconds.
 """
 
@@ -93,6 +93,8 @@ def main() -> None:
     except MemoryError:
         sys.exit(OUT_OF_MEMORY_STATUS)
     except BaseException as error:  # noqa: BLE001 - a panic in Rust has no narrower base
+        if "Cell limit exceeded" in str(error):  # the library would not even ask for so much
+            sys.exit(OUT_OF_MEMORY_STATUS)
         answer = marshal.dumps((str(error) or type(error).__name__, None))
     sys.stdout.buffer.write(answer)
 

@@ -1,9 +1,14 @@
 """What `sniff record` and the daemon say to each other. A booking lasts as long as its socket."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from granaryd.daemon.config.schema import Config, NoseSection
+from granaryd.daemon.limits import BOOKED_SNIFFS
 from granaryd.daemon.wire.protocol import Recorded
+
+Count = Annotated[int, Meta(ge=0, le=BOOKED_SNIFFS.most)]  # the daemon plans each of them
 
 
 class Source(Struct, frozen=True):
@@ -31,13 +36,13 @@ class Book(Struct, tag=True):
 
     ticket: str
     source: Source
-    count: int
+    count: Count
     holds_bin: bool  # a jar is to go on the bin's line, so the bin's own sniffs must wait
 
 
 class AskOutlook(Struct, tag=True):
     ticket: str
-    count: int
+    count: Count
 
 
 class TakeSniff(Struct, tag=True):

@@ -6,7 +6,6 @@ import ipaddress
 import time
 from collections import deque
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from tornado.httputil import HTTPServerRequest
 
@@ -51,7 +50,7 @@ class Door:
         if not (self.secret or is_local):
             return NEEDS_PASSWORD
         if headers.get("Sec-Fetch-Site", "none") not in ("same-origin", "none") or (
-            "Origin" in headers and urlsplit(headers["Origin"]).netloc != request.host
+            "Origin" in headers and headers["Origin"].partition("://")[2] != request.host
         ):
             return "Other sites may not use this page. Open it by its own address."
         # A browser asks before it sends this type to another site, and is never given leave.

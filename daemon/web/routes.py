@@ -97,7 +97,7 @@ class _Guarded(RequestHandler):
                 return msgspec.json.decode(self.request.body, type=shape, strict=False)
             query = {key: self.get_query_argument(key) for key in self.request.query_arguments}
             return msgspec.convert(query, shape, strict=False)
-        except (msgspec.DecodeError, UnicodeError) as error:
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
             raise self.refuse(400, f"That does not fit: {error}.") from error
 
     def work(self, view: Callable[[Scene], Any]) -> Awaitable[Any]:

@@ -82,6 +82,7 @@ class WebServer:
             self._listener = _Listener(
                 Page(config, door, self._ask, self._workers),
                 ssl_options=tls,
+                max_header_size=LONGEST_REQUEST_BYTES,
                 max_body_size=LONGEST_REQUEST_BYTES,
                 idle_connection_timeout=PATIENCE_S,
                 body_timeout=PATIENCE_S,
