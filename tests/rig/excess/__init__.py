@@ -1,0 +1,1 @@
+"""Input past each limit, given to the real commands under a cap on memory and processor time."""
