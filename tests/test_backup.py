@@ -423,7 +423,7 @@ def test_a_restore_killed_at_any_step_starts_no_mixture_and_can_be_run_again(dep
             refusals += 1
         depot.run("restore", *["--force"] * is_old, config=config)
         assert rows(folder / "state/store.sqlite", SWEEPS) == sweeps
-        (log,) = (k for k in folder.glob("state/*/*-wal") if k.read_text() == "the old log")
+        (log,) = (k for k in folder.glob("state/*/*-wal") if k.read_bytes() == b"the old log")
         assert log.with_name("store.sqlite").read_bytes() == old["state/store.sqlite"]
         assert old["granaryd.toml"] in tree(folder).values()
         assert not list(folder.rglob(".granaryd-*"))
