@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,7 +41,7 @@ def _draft(path: Path, may_replace: bool) -> Iterator[Path]:
     try:
         if not may_replace:
             check_free(path)
-        with drafted(target) as draft:
+        with drafted(target, secrets.token_hex(4)) as draft:
             yield draft
             if not may_replace:
                 check_free(path)  # it may have come meanwhile

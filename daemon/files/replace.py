@@ -3,8 +3,8 @@
 import contextlib
 import errno
 import os
-import secrets
 import shutil
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -14,7 +14,11 @@ DRAFT_PATTERN = ".granaryd-*.part"
 
 def replace_file(path: Path, content: bytes) -> None:
     """An existing file keeps its permissions, and its owner if we may set that."""
-    with drafted(path) as draft, synced_file(draft) as file:
+    # Always the same draft for a file, so that those which kills leave do not pile up.
+    with (
+        drafted(path, f"{zlib.crc32(os.fsencode(path.name)):08x}") as draft,
+        synced_file(draft) as file,
+    ):
         with contextlib.suppress(FileNotFoundError, PermissionError):
             earlier = path.stat()
             os.fchmod(file.fileno(), earlier.st_mode & 0o777)
@@ -23,10 +27,11 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 @contextlib.contextmanager
-def drafted(path: Path) -> Iterator[Path]:
+def drafted(path: Path, tag: str) -> Iterator[Path]:
     """Gives a free name. The file or folder made there takes the place of `path`, or is removed."""
-    draft = path.with_name(DRAFT_PATTERN.replace("*", secrets.token_hex(4)))
+    draft = path.with_name(DRAFT_PATTERN.replace("*", tag))
     try:
+        draft.unlink(missing_ok=True)
         yield draft
         draft.replace(path)
         sync_folder(path.parent)
