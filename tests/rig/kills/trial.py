@@ -25,7 +25,8 @@ MOMENTS = (
     *("drain", "sniff", "reload", "stop", "any time"),
 )
 VICTIMS = ("main", "wire", "both")
-CREATION_BLOWS = 2
+# A kill inside a sync leaves a commit that reads as whole. A cut can still take it after a restart.
+OPENING = (("creation", None), ("creation", None), ("sync", False), ("recovery", True))
 BROKER_STOP_SHARE, BROKER_START_SHARE = 0.15, 0.4  # of rounds
 CHORE_SHARE = 0.4  # of rounds, in which the keeper has an answer shortly before the blow
 POLL_S = 0.005
@@ -49,8 +50,10 @@ class Life:
     def live(self, kills, cuts):
         blows = [False] * kills + [True] * cuts
         self._chance.shuffle(blows)
-        for number, is_cut in enumerate(blows):
-            moment = "creation" if number < CREATION_BLOWS else self._chance.choice(MOMENTS)
+        opening = list(OPENING)
+        while blows:
+            moment, is_cut = opening.pop(0) if opening else (self._chance.choice(MOMENTS), None)
+            blows.remove(is_cut := is_cut if is_cut in blows else blows[0])
             while not self.strike(moment, "power" if is_cut else self._chance.choice(VICTIMS)):
                 moment = self._chance.choice(MOMENTS)
         self.finish()
@@ -117,6 +120,14 @@ class Life:
             self._aim(chance, most_calls=120 if moment == "creation" else 60, most_syncs=6)
             self._unit.start()
             return self._await_freeze(chance.uniform(0, 0.3) if chance.random() < 0.2 else 3)
+        if moment in ("sync", "recovery"):
+            self._set_broker(True)
+            if moment == "sync":
+                self._start()
+            card.freeze_before(sync=1)
+            if moment == "recovery":
+                self._unit.start()
+            return self._await_freeze(3)
         if moment == "drain":
             self._set_broker(False)
             self._start()
