@@ -66,9 +66,9 @@ def alert_memory_in_a_second_transaction():
     from granaryd.daemon.records import Update
     from granaryd.daemon.store.writer import Store
 
-    def commit(store, update, usual=Store.commit):
+    def commit(store, update, *rest, usual=Store.commit, **keys):
         memory, update.memory = update.memory, {}
-        return usual(store, update) and usual(store, Update(memory=memory))
+        return usual(store, update, *rest, **keys) and usual(store, Update(memory=memory))
 
     Store.commit = commit
 

@@ -117,7 +117,8 @@ class Life:
             downgrade(granary.state_dir, chance.choice([3, 4]))
             card.trust_all()
         if moment in ("creation", "migration", "start"):
-            self._aim(chance, most_calls=120 if moment == "creation" else 60, most_syncs=6)
+            reach = 2 if moment == "creation" else 1
+            self._aim(chance, most_calls=70 * reach, most_syncs=6 * reach)
             self._unit.start()
             return self._await_freeze(chance.uniform(0, 0.3) if chance.random() < 0.2 else 3)
         if moment in ("sync", "recovery"):
