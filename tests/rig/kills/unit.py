@@ -17,6 +17,7 @@ from rig.kills.promises import require
 from rig.notifications import Notifications
 
 PATIENCE_S = 60
+THAW_EVERY_S = 0.05
 
 
 class Unit:
@@ -63,7 +64,6 @@ class Unit:
                 self._main.kill()
             elif victim == "wire" and (children := self._main.children()):
                 children[0].kill()
-                self._main.resume()
             else:
                 self.signal_all(signal.SIGKILL)
                 return "both"
@@ -71,11 +71,17 @@ class Unit:
 
     def wait(self):
         """The exit status, once no process is left."""
+        require(self.ends_within(PATIENCE_S), "no hang or crash", "the daemon does not end")
         status, self._main = self._next_number(), None
         return status
 
     def ends_within(self, duration_s):
-        return bool(select.select([self._launcher.stdout], [], [], duration_s)[0])
+        """A process that the card has frozen goes on."""
+        for _ in range(round(duration_s / THAW_EVERY_S)):
+            if self._launcher_speaks_within(THAW_EVERY_S):
+                return True
+            self.signal_all(signal.SIGCONT)
+        return False
 
     def close(self):
         if self._main:
@@ -89,7 +95,10 @@ class Unit:
         except psutil.NoSuchProcess:
             return psutil.STATUS_ZOMBIE
 
+    def _launcher_speaks_within(self, duration_s):
+        return bool(select.select([self._launcher.stdout], [], [], duration_s)[0])
+
     def _next_number(self):
-        line = self.ends_within(PATIENCE_S) and self._launcher.stdout.readline()
+        line = self._launcher_speaks_within(PATIENCE_S) and self._launcher.stdout.readline()
         require(line, "no hang or crash", self.log_path.read_text()[-2000:])
         return int(line)
