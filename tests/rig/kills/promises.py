@@ -23,13 +23,14 @@ def require(holds, promise, evidence):
 
 
 class Stored(NamedTuple):
+    version: int
     stream: str | None
     events: dict  # bin and time, by seq
     entries: dict  # by number
     alerts: list
 
 
-NO_STORE = Stored(None, {}, {}, [])
+NO_STORE = Stored(0, None, {}, {}, [])
 
 
 def read_store(state_dir):
@@ -49,9 +50,10 @@ def _read(db):
     db.execute("PRAGMA synchronous = OFF")
     verdict = db.execute("PRAGMA integrity_check").fetchall()
     require(verdict == [("ok",)], "store sound", verdict)
-    if db.execute("PRAGMA user_version").fetchone() == (0,):
+    if not (version := db.execute("PRAGMA user_version").fetchone()[0]):
         return NO_STORE
     return Stored(
+        version,
         db.execute("SELECT id FROM stream").fetchone()[0],
         {seq: tuple(rest) for seq, *rest in db.execute("SELECT seq, bin, utc_s FROM events")},
         {n: json.loads(text) for n, text in db.execute("SELECT number, json FROM ledger")},

@@ -12,6 +12,7 @@ import time
 from collections import Counter
 
 from granaryd.daemon import control
+from granaryd.daemon.store.formats import FORMAT_VERSION
 from rig.kills import promises
 from rig.kills.card import Card
 from rig.kills.granary import Granary
@@ -113,7 +114,7 @@ class Life:
 
     def _run_until(self, moment, chance):
         granary, card = self._granary, self._card
-        if moment == "migration":
+        if moment == "migration" and self._stored.version == FORMAT_VERSION:
             downgrade(granary.state_dir, chance.choice([3, 4]))
             card.trust_all()
         if moment in ("creation", "migration", "start"):
