@@ -10,10 +10,12 @@ from pathlib import Path
 
 import click
 
+from granaryd.cli.broker_option import broker_option
 from granaryd.cli.common import LOCAL_BROKER, PATH, make_empty_folder, on_stop_signal, seed_option
 from granaryd.daemon.errors import InputError
 
 SITE_SPEED = 7200
+OWNER_ONLY = 0o600
 KIT_FOLDER = Path("sim-kit")
 KIT_MARK = "# The simulated Pi. Read this file with `.` in each terminal.\n"
 
@@ -36,11 +38,7 @@ KIT_MARK = "# The simulated Pi. Read this file with `.` in each terminal.\n"
     metavar="DEED",
     help='Do something by hand to a running kit, such as "warm A1". "help" lists the deeds.',
 )
-@click.option(
-    "--broker",
-    metavar="URL",
-    help=f"The broker to name in the config.  [default: {LOCAL_BROKER}]",
-)
+@broker_option(help=f"The broker to name in the config.  [default: {LOCAL_BROKER}]")
 @click.option(
     "--speed",
     type=click.FloatRange(0, 1e6),
@@ -88,6 +86,8 @@ def _serve_site(folder: Path, broker: str | None, speed: float, seed: int) -> No
         click.echo(f"Keeping {config_path} as it is. Delete the folder for a new one.")
     else:
         make_empty_folder(folder)
+        if wanted.password:
+            config_path.touch(OWNER_ONLY)
         pace = Pace(5, sniff_every_s=60, purge_s=27, health_every_s=60, repeat_critical_every_s=60)
         write_site(folder, "sim", broker or LOCAL_BROKER, pace)
     _claim(folder)

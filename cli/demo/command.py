@@ -2,6 +2,7 @@
 
 import click
 
+from granaryd.cli.broker_option import broker_option
 from granaryd.cli.common import POSITIVE, json_option
 
 
@@ -13,7 +14,7 @@ from granaryd.cli.common import POSITIVE, json_option
     metavar="SECONDS",
     help="Stop after this many real seconds, instead of at Ctrl-C.",
 )
-@click.option("--broker", metavar="URL", help="Publish to this broker, not an embedded one.")
+@broker_option(help="Publish to this broker, not an embedded one.")
 @json_option
 def demo(duration_s: float | None, broker: str | None, as_json: bool) -> None:
     """Watch the daemon find a spoiling pocket in a simulated granary.

@@ -19,7 +19,6 @@ from granaryd.cli.demo.fast_clock import FastClock
 from granaryd.cli.demo.screen import live_screen
 from granaryd.cli.demo.story import NOTICE, Story
 from granaryd.daemon.config.load import load_config
-from granaryd.daemon.config.mqtt import parse_broker
 from granaryd.daemon.config.schema import Web
 from granaryd.daemon.service import open_service
 from granaryd.sim.granary import Granary
@@ -43,8 +42,6 @@ Show = Callable[[str, Any], None]
 
 def run_demo(duration_s: float | None, broker_url: str | None, as_json: bool) -> None:
     logging.disable()  # the demo shows what a subscriber sees, not the logs
-    if broker_url is not None:
-        parse_broker(broker_url, "--broker")
     offline, stopping = threading.Event(), threading.Event()
     on_stop_signal(stopping.set)
     with contextlib.ExitStack() as stage:

@@ -10,7 +10,7 @@ from granaryd.cli.common import DEFAULT_CONFIG, optional_config_option, rooted
 from granaryd.cli.scan import addresses_option, baud_option, describe, run_scan
 from granaryd.daemon.errors import InputError
 
-OWNER_AND_GROUP = 0o640  # the broker's URL may hold a password
+OWNER_AND_GROUP = 0o640  # one may hold the broker's password
 
 
 @click.command()
@@ -47,7 +47,7 @@ def init(
     is_default = path == rooted(DEFAULT_CONFIG)
     draft = interview(buses, path.parent, str(rooted(DEFAULT_STATE_DIR)) if is_default else "state")
     click.echo()
-    files = {path.with_name(name): text for name, text in draft.layouts.items()}
+    files = {path.with_name(name): text for name, text in draft.files.items()}
     for each, text in (files | {path: config_text(draft.ordered())}).items():
         each.touch(OWNER_AND_GROUP, exist_ok=False)
         each.chmod(OWNER_AND_GROUP)  # whatever the umask

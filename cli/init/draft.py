@@ -26,7 +26,7 @@ class Member(NamedTuple):
 class Draft:
     def __init__(self) -> None:
         self.sections: dict[str, dict[str, Any]] = {}
-        self.layouts: dict[str, str] = {}  # by file name
+        self.files: dict[str, str] = {}  # beside the config, by name
         self.members: list[Member] = []
         self.bins: list[str] = []
         self._names: set[str] = set()

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import click
 
-from granaryd.cli.common import LOCAL_BROKER, rooted
+from granaryd.cli.common import rooted
 from granaryd.cli.init import ask
+from granaryd.cli.init.broker import ask_about_broker
 from granaryd.cli.init.draft import Draft, Member
 from granaryd.cli.init.nose import ask_about_nose
 from granaryd.cli.init.profiles import ask_about_profiles
@@ -15,9 +16,7 @@ from granaryd.cli.init.switches import Switches
 from granaryd.cli.scan import device_words
 from granaryd.daemon.commissioning import geometry
 from granaryd.daemon.commissioning.found import FoundBus
-from granaryd.daemon.config.mqtt import parse_broker
 from granaryd.daemon.config.schema import RESERVED_BIN_NAMES
-from granaryd.daemon.errors import InputError
 
 OUTDOORS, NOWHERE = "outdoors", "unused"
 LONGEST_M, DEEPEST_M = 500, 100
@@ -34,7 +33,7 @@ def interview(buses: list[FoundBus], folder: Path, state_dir: str) -> Draft:
     ask.heading("The site (Enter takes an answer in [brackets]; other questions need one typed)")
     site_id = ask.name("A short name for it", "granary")
     draft.sections[""] = {"id": site_id, "state_dir": state_dir}
-    draft.sections["mqtt"] = {"url": ask.ask("The MQTT broker", LOCAL_BROKER, _parse_url)}
+    ask_about_broker(draft, folder)
     bin_count = ask.count("How many bins", 1, 1, 100)
     # With one bin, what the scan saw is the best guess.
     segments = Counter((bus.where, chip.segment) for bus in buses for chip in bus.chips.values())
@@ -48,14 +47,6 @@ def interview(buses: list[FoundBus], folder: Path, state_dir: str) -> Draft:
     ask_about_nose(draft, buses, switches)
     switches.ask_about_fans_and_siren()
     return draft
-
-
-def _parse_url(url: str) -> str:
-    try:
-        parse_broker(url, "Your answer")
-    except InputError as error:
-        raise click.UsageError(str(error)) from error
-    return url
 
 
 def _ask_about_bin(draft: Draft, number: int, folder: Path, cable_sizes: list[int]) -> None:
@@ -75,7 +66,7 @@ def _ask_about_bin(draft: Draft, number: int, folder: Path, cable_sizes: list[in
         places, chips = len(spots) * len(depths_m), sum(cable_sizes)
         question = f"That makes {places} places, but {chips} sensors were found. Go on"
         if chips in (0, places) or click.confirm(question, False):
-            draft.layouts[f"{name}.csv"] = geometry.layout_text(spots, depths_m)
+            draft.files[f"{name}.csv"] = geometry.layout_text(spots, depths_m)
             return
 
 

@@ -23,7 +23,10 @@ LOSSES_TO_FLAP = 3
 GOODBYE_S = 2.0
 MOST_UNREAD_BYTES = 2**23
 UPKEEP_BYTES = 500  # of each message that waits for the main thread
-FLAPS = f"it keeps hanging up, as if a second daemon had our id. {OWN_ID} Or read its log."
+FLAPS = (
+    f"it keeps hanging up, as if a second daemon had our id. {OWN_ID} "
+    "Or check its access rules, and read its log."
+)
 
 
 class Connection:
@@ -82,6 +85,8 @@ class Connection:
 
     def _connect_until_lost(self) -> str:
         self._link = link = Link(self._dial(), self._limit, self._hear)
+        if self._stopping.is_set():
+            link.leave()
         steady_at_s, self._is_well = time.monotonic() + STEADY_S, False
         self._post(partial(self._listener.connection_changed, _Relay(link, self._tell)))
         ending = link.run(partial(self._review, link, steady_at_s))
@@ -92,7 +97,9 @@ class Connection:
         if cause := self._limit.blame(was_hung_up_on, time.monotonic()):
             return cause
         self._quick_losses += 1
-        return FLAPS if was_hung_up_on and self._quick_losses >= LOSSES_TO_FLAP else str(ending)
+        if was_hung_up_on and self._quick_losses >= LOSSES_TO_FLAP:
+            return link.suspicion or FLAPS
+        return str(ending)
 
     def _review(self, link: Link, steady_at_s: float) -> None:
         if time.monotonic() >= steady_at_s:

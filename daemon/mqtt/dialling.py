@@ -1,5 +1,6 @@
 """From an address to a session that the broker has accepted, or to the reason why not."""
 
+import contextlib
 import select
 import socket
 import ssl
@@ -52,10 +53,12 @@ def dial(broker: Broker, client_id: str = "", will: Message | None = None) -> Se
     """MQTT 5 is tried first, since only that says when a message is refused."""
     if broker.version:
         return _dial(broker, client_id, will, V5 if broker.version == "5" else V311)
-    try:
+    with contextlib.suppress(_UnwelcomeError):
         return _dial(broker, client_id, will, V5)
-    except _UnwelcomeError:
-        return _dial(broker, client_id, will, V311)
+    hang_up(_dial(broker, client_id, None, V311).client)
+    with contextlib.suppress(_UnwelcomeError):  # it may just have come back from a hang
+        return _dial(broker, client_id, will, V5)
+    return _dial(broker, client_id, will, V311)
 
 
 def turn(client: Client, wait_s: float, *wakers: int) -> None:

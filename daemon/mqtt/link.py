@@ -57,13 +57,18 @@ class Link:
         self._acknowledged_s = self._echoed_s = 0.0
         self._waker = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
         self._waker_lock, self._has_ended = threading.Lock(), False
-        self._ending: BrokerError = HungUpError("the connection was lost", dialling.CHECK_BROKER)
+        self._ending: BrokerError = HungUpError("the connection was lost", READ_ITS_LOG)
         self.has_delivered = False
         client.on_publish = lambda _, __, mid, reason, ___: self._answered(mid, [reason])
         client.on_subscribe = lambda _, __, mid, reasons, ___: self._answered(mid, reasons)
         client.on_unsubscribe = lambda _, __, mid, *___: self._answered(mid, [])
         client.on_message = lambda _, __, message: self._heard(message)
         client.on_disconnect = lambda *said: self._ended(said[2][0], said[3])
+
+    @property
+    def suspicion(self) -> str | None:
+        """Why the broker may have hung up."""
+        return next((_not_passed_on(*key) for key in self._swallowed()), None)
 
     def publish(self, message: Message, settled: Settled | None = None) -> None:
         # Under MQTT 3.1.1 a broker acknowledges even what it drops. So we listen for it.
@@ -135,17 +140,17 @@ class Link:
         if job.request:
             self._in_flight[job.request()[1]] = job
         elif message := job.message:
-            self._limit.note_sent(message)
             if message.needs_proof:
                 self._unheard[message[:2]] = job
-            mid: Any = self._client.publish(*message[:2], message.qos, message.retain).mid
+            mid = self._client.publish(*message[:2], message.qos, message.retain).mid
             if message.qos:
-                self._in_flight[mid] = job
-            elif self._is_alone:  # any answer shows that the broker has put up with it
-                mid = self._client.unsubscribe(message.topic)[1]
                 self._in_flight[mid] = job
             else:
                 job.settled(None)
+            if self._is_alone:  # a broker may acknowledge, and then hang up. So we ask once more
+                self._limit.note_sent(message)
+                ping = partial(self._client.unsubscribe, f"{message.topic}/none")
+                self._send(_Job(lambda _: self._limit.note_survived(), request=ping))
 
     def _watch(self) -> None:
         now_s = time.monotonic()
@@ -154,20 +159,18 @@ class Link:
         if len(self._waiting) > MOST_WAITING:
             raise BrokerError("it takes messages more slowly than they come", HUNG)
         if self._unheard and now_s - self._echoed_s > ECHO_S:
-            for key, job in list(self._unheard.items()):
-                if job not in self._in_flight.values():
-                    self._unheard.pop(key).settled(
-                        f"it acknowledges {key[0]}, but does not pass it on. Let this user write "
-                        f"and read that topic, and allow {packet_bytes(Message(*key))} bytes."
-                    )
+            for key in self._swallowed():
+                self._unheard.pop(key).settled(_not_passed_on(*key))
+
+    def _swallowed(self) -> list[tuple[str, bytes]]:
+        """What was acknowledged, and has not come back."""
+        return [key for key, job in self._unheard.items() if job not in self._in_flight.values()]
 
     def _answered(self, mid: int, reasons: Sequence[ReasonCode]) -> None:
         if not (job := self._in_flight.pop(mid, None)):
             return
         self._acknowledged_s, message = time.monotonic(), job.message
-        if message:
-            self._limit.note_answered(message)
-            self.has_delivered |= bool(message.qos)
+        self.has_delivered |= bool(message)
         if reason := next((each for each in reasons if each.is_failure), None):
             what = message.topic if message else "a subscription"
             is_denied = not message or reason == NOT_AUTHORIZED
@@ -198,6 +201,12 @@ class Link:
             self._ending = HungUpError(f"it hung up ({reason})", READ_ITS_LOG)
         elif reason == KEEPALIVE_TIMEOUT:
             self._ending = BrokerError("it has stopped answering", HUNG)
+
+
+def _not_passed_on(topic: str, payload: bytes) -> str:
+    size = packet_bytes(Message(topic, payload))
+    cure = f"Let this user write and read that topic, and allow {size} bytes."
+    return f"it acknowledges {topic}, but does not pass it on. {cure}"
 
 
 def _ignore(_refusal: str | None) -> None:

@@ -45,14 +45,13 @@ class SizeLimit:
         return packet_bytes(message) > self._taken_bytes
 
     def note_sent(self, message: Message) -> None:
-        if self.is_untried(message):
-            self._on_trial = message
+        self._on_trial = message
 
-    def note_answered(self, message: Message) -> None:
-        if message is self._on_trial:
-            self._taken_bytes, self._on_trial = packet_bytes(message), None
-            if self._taken_bytes >= self._fatal_bytes:
-                self._forget()
+    def note_survived(self) -> None:
+        if self._on_trial:
+            self._taken_bytes, self._on_trial = packet_bytes(self._on_trial), None
+        if self._taken_bytes >= self._fatal_bytes:
+            self._forget()
 
     def blame(self, was_hung_up_on: bool, now_s: float) -> str | None:
         """At each loss. Gives the cause, if that was a message's size."""
@@ -76,4 +75,4 @@ class SizeLimit:
 
 def _hangs_up_at(message: Message) -> str:
     size = packet_bytes(message)
-    return f"it hangs up at a packet as large as {message.topic}, {size} bytes. {CURE}"
+    return f"it hangs up at {message.topic}, of {size} bytes. {CURE} Or check its access rules."

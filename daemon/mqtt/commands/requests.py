@@ -12,7 +12,7 @@ LARGEST_BYTES = 16_384
 MOST_DEEDS = 50
 # A deed that is in neither list cannot come over MQTT.
 HARMLESS_DEEDS = ("load", "top-up", "level", "move", "close", "result", "note", "fumigation-start")
-PUMP_STARTING_DEEDS = ("fumigation-end", "confirm")
+PUMP_STARTING_DEEDS = ("fumigation-end", "fumigation-none")
 ID_RULE = "1 to 64 letters, digits and . _ : -"
 
 Id = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._:-]{1,64}\Z")]
