@@ -75,11 +75,13 @@ def test_the_subscriber_drops_repeats_spots_losses_and_takes_new_keys(broker, re
     eventually(lambda: send("one", 1, None) or printed())
     for each in [("one", 2, 2), ("one", 1, 0), ("one", 2, 0), ("two", 1, 3), ("one", None, 4)]:
         send(*each)
+    send("restored", 900, 4.5)  # a new stream goes on from the last that was stored
+    send("restored", 900, 0)
     send("one", 5, 5)
-    eventually(lambda: "5 °C" in printed())
+    eventually(lambda: " 5 °C" in printed())
     assert printed().replace("T a/b ", "").splitlines() == [
         "no reading",
-        *(f"hottest {each} °C" for each in (2, 3, 4)),
+        *(f"hottest {each} °C" for each in (2, 3, 4, 4.5)),
         "2 events were missed",
         "hottest 5 °C",
     ]

@@ -13,9 +13,9 @@ last_seq = {}  # by stream; save it with your results, if they outlast this prog
 
 def is_new(event):
     stream, seq = event["stream"], event["seq"]
-    if seq is None:  # it could not be stored, and is sent only once
+    if seq is None:  # it could not be stored
         return True
-    last = last_seq.get(stream, seq - 1)
+    last = last_seq.get(stream, seq - 1)  # a new stream need not start at 1
     if seq > last + 1:
         print(f"{seq - last - 1} events were missed", flush=True)
     last_seq[stream] = max(seq, last)

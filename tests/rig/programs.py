@@ -69,6 +69,15 @@ class Mosquitto:
             self._process.terminate()
             self._process.wait()
 
+    @property
+    def pid(self):
+        return self._process.pid
+
+    def restart(self, more_settings=""):
+        self.stop()
+        self.settings += more_settings
+        return self.start()
+
     def close(self):
         for subscriber in self._subscribers:
             subscriber.stop()
