@@ -12,7 +12,7 @@ from granaryd.daemon import records
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.mqtt.connection import Connection
-from granaryd.daemon.mqtt.home_assistant import announcer, discovery
+from granaryd.daemon.mqtt.home_assistant import announcer, discovery, glances
 from granaryd.daemon.mqtt.home_assistant.discovery import discovery_messages
 from granaryd.daemon.mqtt.home_assistant.glances import glance
 from granaryd.daemon.mqtt.home_assistant.news import News
@@ -91,15 +91,16 @@ def test_an_alert_that_sends_a_state_again_makes_it_no_fresher(north):
     assert repeated["key"] != before["key"]
 
 
-def test_an_alert_is_one_notice_until_it_is_acknowledged(paper_site):
-    paper_site.bin("north", "cables", {"粮" * 300: 0}, sweep_every_s=600)
+def test_an_alert_is_one_notice_until_it_is_acknowledged(paper_site, monkeypatch):
+    monkeypatch.setattr(glances, "LONGEST_STATE", 50)
+    paper_site.bin("north", "cables", {"粮" * 60: 0}, sweep_every_s=600)
     shown = Glances(paper_site)
     keys = set()
     for temp_c in (41.0, 41.5, 42.0):
-        shown.sweep(**{"粮" * 300: temp_c})
+        shown.sweep(**{"粮" * 60: temp_c})
         keys |= {each["key"] for each in shown.notices()}
     assert len(keys) == 1
-    assert len(shown.of()["alert"]) == 255
+    assert len(shown.of()["alert"]) == 50
     assert "42.0 °C" in shown.of()["details"]["alert"]["message"]
     shown.acknowledge()
     assert (shown.notices(), shown.of()["problem"]) == ([], "ON")
