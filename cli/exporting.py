@@ -61,6 +61,8 @@ class Job:
         self._save(readings.log(), "sweep")
         first, last = scope.local(readings.first_s), scope.local(readings.last_s)
         click.echo(f"They are of {readings.bin}, from {first:%F %R} to {last:%F %R %Z}.")
+        if (gone_s := scope.history.swept_from_s) > min(each.from_s for each in scope.stays):
+            click.echo(f"The store has dropped sweeps from before {scope.local(gone_s):%F %R}.")
         if readings.untrusted:
             click.echo(f"The clock was not set by NTP for {counted(readings.untrusted, 'sweep')}.")
         if readings.retimed:

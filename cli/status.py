@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from granaryd.cli.common import config_option, json_option, print_json
+from granaryd.daemon.words import clock_words
 
 COLOURS = {"ok": "green", "silent": "green", "critical": "red", "down": "red", "stale": "red"}
 AIR_WORDS = {
@@ -121,11 +122,16 @@ def _daemon(found: dict[str, Any]) -> Rows:
     health, broker = found["health"], found["broker"]
     waiting = f"{broker['at']}, {health['outbox_depth']} events waiting"
     yield "broker", "ok" if broker["connected"] else "down", waiting
+    if health["broker_error"]:
+        yield "", "", health["broker_error"]
     if page := found["web"]["url"] or found["web"]["failure"]:
         yield "web page", "down" if found["web"]["failure"] else "ok", page
-    disk = health["store_error"] or f"{health['disk_free_mb']} MB free"
+    disk = health["store_error"] or f"{health['store_mb']} MB, and {health['disk_free_mb']} MB free"
     yield "store", "down" if health["store_error"] else "ok", disk
-    if health["clock_trusted"]:
+    if ahead_s := health["clock"]["system_ahead_s"]:
+        cure = "If it is right, run `granaryd clock accept`."
+        yield "clock", "unsure", f"{clock_words(ahead_s)} {cure}"
+    elif health["clock_trusted"]:
         yield "clock", "ok", "set by NTP"
     else:
         yield "clock", "unsure", "not set by NTP, so times may be far off"

@@ -35,6 +35,7 @@ OUTLAST_A_LOT = ("sensor_fault", *fumigation_rules.KINDS)
 HAS_LEFT = "That grain has left this bin. Nothing was cured: if it was moved, check it there."
 IS_UNCOVERED = "Its sensors no longer lie in grain. The grain that heated may have slid elsewhere."
 NO_SNIFF = Verdict(why="No air is drawn from a bin under fumigation, or for a day after it.")
+IN_DOUBT = Verdict(why="No air is drawn until a person says that the bin is not under fumigation.")
 OTHER_GRAIN = Verdict(why="The bin's grain has changed, and the nose has yet to sniff it.")
 
 
@@ -110,6 +111,8 @@ class BinWatch:
         self._save_tenancy(update)
         if self.is_air_foul(now.utc_s):
             self._void_sniff(NO_SNIFF, now, update)
+        elif self._name in ledger.doubts:
+            self._void_sniff(IN_DOUBT, now, update)
         if self.aeration and (veto := self._veto()):
             self.aeration.tell(veto, self._book.heading(self._name), now, update)
 
@@ -251,7 +254,7 @@ class BinWatch:
         for subject in own:
             if subject.kind == heat_watch.KIND and subject not in standing:
                 book.dismiss(subject, IS_UNCOVERED, now, update)
-        self.forecasts.cover(change.newly_covered, change.is_new)
+        self.forecasts.cover(change.newly_covered)
         self.forecasts.save(update)
 
     def _date_default_lot(self, now: Moment, update: Update) -> None:

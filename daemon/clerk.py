@@ -57,7 +57,9 @@ def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
     ):
         before = Ledger(store.entries())
         try:
-            after = before.plus(fit_to_site(deeds, before, config), Clock().now(), by)
+            after = before.plus(
+                fit_to_site(deeds, before, config), Clock().kept_now(store.memory()), by
+            )
         except LedgerError as error:
             return Receipt.of_refusal(error, before)
         entries = list(after.entries[len(before.entries) :])

@@ -52,6 +52,10 @@ class ReloadModels(msgspec.Struct, tag=True):
     pass
 
 
+class AcceptClock(msgspec.Struct, tag=True):
+    pass
+
+
 class Enter(msgspec.Struct, tag=True):
     """Add all of these to the ledger, or none."""
 
@@ -73,6 +77,7 @@ Command = (
     | RaiseTestAlert
     | Acknowledge
     | ReloadModels
+    | AcceptClock
     | Inspect
     | SampleCommand
 )

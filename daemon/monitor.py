@@ -1,11 +1,11 @@
 """Everything between readings and messages. It does no I/O and is handed the time."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
 from granaryd.daemon.alerts import fault_rules, fumigation_rules
-from granaryd.daemon.alerts.book import AlertBook, Subject
+from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.bin_watch import BinWatch
 from granaryd.daemon.config.schema import SYSTEM, Config
 from granaryd.daemon.forecast.diary import Archive, Diaries
@@ -14,11 +14,13 @@ from granaryd.daemon.grain.crop import find_crop
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.lots.deeds import Deed, Seal
 from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.lots.redating import redate
 from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS, bins_concerned, fit_to_site
 from granaryd.daemon.mould import Classifier, Verdict
 from granaryd.daemon.nose.quality import Problem
 from granaryd.daemon.records import Event, Moment, Payload, Update
 from granaryd.daemon.sniffing import Assessment, Assessor
+from granaryd.daemon.system_watch import SUBJECTS, SystemWatch
 from granaryd.daemon.wire.protocol import Recorded, Siren, Swept, Switched
 from granaryd.models_onnx.model import Model
 
@@ -50,6 +52,7 @@ class Monitor:
         self._assessors = {
             name: Assessor(nose, models[name]) for name, nose in config.noses.items()
         }
+        self._system = SystemWatch(config, self._book, self._learnt)
         self._switches_on: set[str] = set()
         self._sweep_periods_s: dict[str, dict[str, float]] = {}  # by bus, then by bin
         for name, section in config.bins.items():
@@ -68,7 +71,8 @@ class Monitor:
             members[Subject(SYSTEM, "output_fault", name)] = [name]
         if config.top.siren:
             members[SIREN_FAULT] = [fault_rules.SIREN]
-        members |= dict.fromkeys(self._review_fumigations(now, update), ())
+        self._system.tell_loss(now, update)
+        members |= dict.fromkeys([*SUBJECTS, *self._review_fumigations(now, update)], ())
         for watch in self._bins.values():
             watch.follow(self.ledger, now, update)
             members |= watch.members()
@@ -76,7 +80,7 @@ class Monitor:
         obsolete = {topic: None for topic in retained_topics if topic not in topics}
         update.retained = obsolete | update.retained
         self._book.resume(members, now, update)
-        self._learnt.keep(config.bins, update)
+        self._learnt.keep([SYSTEM, *config.bins], update)
         return update
 
     def save(self) -> Update:
@@ -116,16 +120,19 @@ class Monitor:
 
     def record(self, deeds: Sequence[Deed], by: str, now: Moment) -> Update:
         """All of them, or none and a LedgerError."""
-        before, update = self.ledger, Update()
-        fitted = fit_to_site(deeds, before, self._config, self._switches_on)
-        self.ledger = before.plus(fitted, now, by)
-        update.entries += self.ledger.entries[len(before.entries) :]
-        concerned = sorted(bins_concerned(before, self.ledger) & self._bins.keys())
-        for name in concerned:
-            self._bins[name].follow(self.ledger, now, update)
-            self._bins[name].forecasts.issue(now, update, after_entry=True)
-        self._review_fumigations(now, update)
-        return self._with_states(update, *concerned)
+        fitted = fit_to_site(deeds, self.ledger, self._config, self._switches_on)
+        return self._follow(self.ledger.plus(fitted, now, by), now)
+
+    def leap(self, leap_s: float, now: Moment) -> Update:
+        """The time of day has just been put forward or back."""
+        return self._follow(redate(self.ledger, now, leap_s), now)
+
+    def keep_up(self, verdicts: Iterable[tuple[str, Finding | str]], now: Moment) -> Update:
+        update = Update()
+        for kind, outcome in verdicts:
+            self._system.tell(kind, outcome, now, update)
+        self._system.end_notices(now, update)
+        return self._with_states(update)
 
     def sense(self, bin_name: str, is_on: bool, now: Moment) -> Update:
         """A fumigation switch can start one. Off may be a broken wire, so that ends nothing."""
@@ -220,10 +227,22 @@ class Monitor:
 
     def acknowledge(self, alert_id: str, now: Moment) -> tuple[Payload | None, Update]:
         update = Update()
-        return self._book.acknowledge(alert_id, now, update), update
+        alert = self._book.acknowledge(alert_id, now, update)
+        self._system.end_notices(now, update)
+        return alert, self._with_states(update)
 
     def open_alerts(self) -> list[Payload]:
         return [self._book.payload(subject, alert) for subject, alert in self._book.open_alerts()]
+
+    def _follow(self, ledger: Ledger, now: Moment) -> Update:
+        before, self.ledger, update = self.ledger, ledger, Update()
+        update.entries += self.ledger.entries[len(before.entries) :]
+        concerned = sorted(bins_concerned(before, self.ledger) & self._bins.keys())
+        for name in concerned:
+            self._bins[name].follow(self.ledger, now, update)
+            self._bins[name].forecasts.issue(now, update, after_entry=True)
+        self._review_fumigations(now, update)
+        return self._with_states(update, *concerned)
 
     def _assess(self, recorded: Recorded, crop: str | None, now: Moment) -> Assessment:
         assessor = self._assessors[recorded.nose]
@@ -249,9 +268,14 @@ class Monitor:
             for name, fumigation in self.ledger.sealed().items()
             for each in fumigation_rules.findings(name, fumigation, self._config, now.utc_s)
         )
+        doubts = self.ledger.doubts
+        outcomes.update(fumigation_rules.unknown(each, self._config) for each in doubts.values())
         for subject in self._book.subjects():
             name = subject.part or subject.bin
-            if subject.kind in fumigation_rules.KINDS and name not in self.ledger.sealed():
+            if subject.kind == fumigation_rules.UNKNOWN:
+                if name not in doubts:
+                    self._book.dismiss(subject, fumigation_rules.IS_ANSWERED, now, update)
+            elif subject.kind in fumigation_rules.KINDS and name not in self.ledger.sealed():
                 self._book.dismiss(subject, fumigation_rules.IS_ENDED, now, update)
         for subject, outcome in outcomes.items():
             self._book.tell(subject, outcome, now, update)

@@ -65,6 +65,13 @@ class Day(NamedTuple):
     means: NDArray[np.float32]
 
 
+class Through(NamedTuple):
+    """The last event that retention gives up."""
+
+    seq: int
+    utc_s: float
+
+
 @dataclass(frozen=True)
 class Event:
     """A message that gets a `seq`, with whatever is stored beside its payload."""
@@ -91,3 +98,4 @@ class Update:
     days: list[Day] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     commands: dict[str, str] = field(default_factory=dict)
+    dropped: dict[str, Through] = field(default_factory=dict)

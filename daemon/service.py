@@ -9,14 +9,16 @@ import logging
 import math
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from copy import copy
 from functools import partial
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from granaryd.daemon import control
+from granaryd.daemon.busy import Busy
 from granaryd.daemon.clock import Clock, Inbox
 from granaryd.daemon.config.reloading import difference_on_disk, load_for_reload
 from granaryd.daemon.config.schema import Config
@@ -32,12 +34,14 @@ from granaryd.daemon.monitor import Monitor
 from granaryd.daemon.mqtt.publisher import Publisher
 from granaryd.daemon.notify import notify, ping_period_s
 from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
-from granaryd.daemon.records import Moment, Payload, Update
+from granaryd.daemon.records import STALE_MARGIN_S, Moment, Payload, Update
 from granaryd.daemon.samples.desk import Desk
 from granaryd.daemon.schedule import Schedule
 from granaryd.daemon.site_models import load_forecasters, load_models
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
 from granaryd.daemon.store.writer import Store
+from granaryd.daemon.timekeeper import Timekeeper
+from granaryd.daemon.upkeep import Upkeep
 from granaryd.daemon.web.server import WebServer
 from granaryd.daemon.wire import protocol
 from granaryd.daemon.wire.link import WireLink
@@ -60,7 +64,7 @@ def open_service(config: Config, clock: Clock) -> Iterator["Service"]:
         switch_pins_off(config.state_dir)  # first of all: the last run may have been killed
         with (
             lock_store(config.state_dir, may_wait=True),
-            contextlib.closing(Store(config)) as store,
+            contextlib.closing(Store(config, clock, Busy())) as store,
             contextlib.closing(Service(config, clock, store, lock)) as service,
             control.serve_commands(config.state_dir, service.submit),
             end_if_stuck(service.post),
@@ -78,7 +82,9 @@ class Service:
         self._running = True
         self._inspections: dict[int, Future[Any]] = {}
         self._inspection_numbers = itertools.count()
-        self._publisher = Publisher(config, store, self._inbox.put, self._obey_at_once, clock.now)
+        self._timekeeper = Timekeeper(store.memory(), clock.now(), clock.boot_id)
+        self._upkeep = Upkeep(store, self._inbox.put, clock.monotonic_s())
+        self._publisher = Publisher(config, store, self._inbox.put, self._obey_at_once, self._now)
         self._desk = Desk()
         self.web = WebServer(self.submit, store.stream)
         self._adopt(config, None)
@@ -93,16 +99,19 @@ class Service:
         self._resume()
         self._publisher.start()
         notify("READY=1")
-        due_s = -math.inf
-        while self._running:
-            now_s = self._clock.monotonic_s()
-            if now_s >= due_s:
-                self._do_what_is_due(now_s)
-            own_due_s = min(self._health_due_s, self._ping_due_s, self._test_ends_s)
-            due_s = min(self._schedule.due_s, own_due_s)
-            wait_s = due_s - self._clock.monotonic_s()
-            if action := self._clock.wait(self._inbox, wait_s, self._schedule.wire_is_idle):
+        due_s, action = -math.inf, None
+        while True:
+            self._leap(self._timekeeper.review(self._clock.now()))
+            if action:
                 action()
+            if not self._running:
+                break
+            if (now_s := self._clock.monotonic_s()) >= due_s:
+                self._do_what_is_due(now_s)
+            own_due_s = self._health_due_s, self._ping_due_s, self._test_ends_s, self._upkeep.due_s
+            due_s = min(self._schedule.due_s, *own_due_s)
+            wait_s = due_s - self._clock.monotonic_s()
+            action = self._clock.wait(self._inbox, wait_s, self._schedule.wire_is_idle)
 
     def stop(self) -> None:
         """From any thread, or a signal handler."""
@@ -123,7 +132,7 @@ class Service:
         self._running = False
         self._close_wire()
         self.web.close()
-        self._store.commit(self._monitor.save())
+        self._store.commit(self._with_time(self._monitor.save()))
         give_up_s = time.monotonic() + LAST_DELIVERY_S
         while self._publisher.is_sending and (left_s := give_up_s - time.monotonic()) > 0:
             if action := self._clock.wait(self._inbox, left_s, wire_is_idle=False):
@@ -151,7 +160,7 @@ class Service:
         )
 
     def _resume(self) -> None:
-        self._apply(self._monitor.resume(self._store.retained(), self._clock.now()))
+        self._apply(self._monitor.resume(self._store.retained(), self._now()))
         log.info("Watching %s.", ", ".join(self._config.bins))
 
     def _close_wire(self) -> None:
@@ -166,32 +175,60 @@ class Service:
         """Why the old config runs on, or None."""
         try:
             config = load_for_reload(self._config)
-            self._store.use_layouts(config)
         except InputError as error:
             log.error("The config is not reloaded, and the old one runs on. %s", error)
             self._health.reload_error = str(error)
         else:
-            self._close_wire()
-            earlier = self._monitor
-            self._store.commit(earlier.save())
-            self._adopt(config, self._schedule)
-            self._monitor.inherit_sniffs(earlier)
             self._health.use(config)
-            self._resume()
+            self._start_anew(config, partial(self._store.use_layouts, config))
         self._publish_health()
         return self._health.reload_error
 
+    def _start_anew(self, config: Config, change_store: Callable[[], object]) -> None:
+        self._close_wire()
+        earlier = self._monitor
+        self._store.commit(earlier.save())
+        change_store()
+        self._adopt(config, self._schedule)
+        self._monitor.inherit_sniffs(earlier)
+        self._resume()
+
+    def _now(self) -> Moment:
+        return self._timekeeper.now(self._clock.now())
+
+    def _leap(self, leap_s: float) -> None:
+        if not leap_s:
+            return
+        log.info("The time of day moves by %+.0f s.", leap_s)
+        self._apply(self._monitor.leap(leap_s, now := self._now()), is_news=True)
+        if abs(leap_s) > STALE_MARGIN_S:  # or every state would look stale until its next turn
+            for name in self._config.bins:
+                self._schedule.sweep_soon(name, now.monotonic_s)
+            self._health_due_s = now.monotonic_s
+
+    def _keep_up(self, now_s: float) -> None:
+        if self._upkeep.take_turn_to_salvage(now_s):
+            self._start_anew(copy(self._config), self._store.mend)
+            self._health_due_s = now_s
+        dispute = self._timekeeper.dispute(self._clock.now())
+        verdicts, dropped = self._upkeep.go_round(self._config, now_s, dispute)
+        update = self._monitor.keep_up(verdicts, self._now())
+        update.dropped = dropped
+        self._apply(update)
+
     def _do_what_is_due(self, now_s: float) -> None:
+        if now_s >= self._upkeep.due_s:
+            self._keep_up(now_s)
         if now_s >= self._test_ends_s:
             self._test_ends_s = math.inf
-            self._apply(self._monitor.test(False, self._clock.now()))
+            self._apply(self._monitor.test(False, self._now()))
         for job in self._schedule.due_jobs(now_s):
             self._wire.send(job)
         if now_s >= self._ping_due_s:
             self._ping_due_s = now_s + self._ping_period_s
             self._wire.send(protocol.Ping())
         if now_s >= self._health_due_s:
-            self._apply(self._monitor.repeat_alerts(self._clock.now()))
+            self._apply(self._monitor.repeat_alerts(self._now()))
             if self.web.failure:  # the network may have come up since
                 self.web.use(self._config)
             self._publish_health()
@@ -210,7 +247,7 @@ class Service:
                 self._digest(result)
 
     def _digest(self, result: protocol.Scheduled) -> None:
-        now = self._clock.now()
+        now = self._now()
         if job := self._schedule.finish(result, now.monotonic_s):
             self._wire.send(job)
         match result:
@@ -242,14 +279,14 @@ class Service:
     def _obey(self, command: control.Command, answer: Future[Any]) -> None:
         if not self._running:
             return  # the asker learns it when we hang up
-        now = self._clock.now()
+        now = self._now()
         match command:
             case control.Status():
                 answer.set_result(self._status())
             case control.Retained():
                 answer.set_result(self._publisher.retained())
             case control.Enter():
-                answer.set_result(self._enter(command, now))
+                answer.set_result(self._enter(command))
             case control.Forecast():
                 is_known = command.bin in self._config.bins
                 self._apply(self._monitor.forecast(now, [command.bin] * is_known))
@@ -266,6 +303,9 @@ class Service:
                 alert, update = self._monitor.acknowledge(command.alert_id, now)
                 self._apply(update)
                 answer.set_result(alert)
+            case control.AcceptClock():
+                self._leap(leap_s := self._timekeeper.accept(self._clock.now()))
+                answer.set_result(leap_s)
             case control.ReloadModels():
                 self._monitor.use_models(load_models(self._config), load_forecasters(self._config))
                 self._apply(self._monitor.forecast(now, self._config.bins))
@@ -277,7 +317,10 @@ class Service:
                 if abort := self._desk.obey(command, answer, now.monotonic_s):
                     self._wire.send(abort)
 
-    def _enter(self, command: control.Enter, now: Moment) -> Receipt:
+    def _enter(self, command: control.Enter) -> Receipt:
+        if self._timekeeper.is_set_by_hand(read := self._clock.now()):  # typed times go by it
+            self._leap(self._timekeeper.accept(read))
+        now = self._now()
         try:
             update = self._monitor.record(command.deeds, command.by, now)
         except LedgerError as error:
@@ -290,13 +333,13 @@ class Service:
         return Receipt(update.entries, said, alerts, self._store.failure)
 
     def _status(self) -> Payload:
-        now, top = self._clock.now(), self._config.top
+        now, top = self._now(), self._config.top
         return {
             "id": top.id,
             "timezone": top.timezone or None,
             "broker": {"at": repr(self._config.broker), "connected": self._publisher.is_connected},
             "web": {"url": self.web.url, "failure": self.web.failure},
-            "health": self._health.payload(now),
+            "health": self._health_payload(now),
             "bins": self._monitor.states(),
             "noses": self._schedule.describe_noses(now.monotonic_s),
             "drawn_bins": self._schedule.drawn_bins() + self._desk.drawn_bins(),
@@ -307,14 +350,22 @@ class Service:
 
     def _guard_pumps(self) -> None:
         config, schedule = self._config, self._schedule
-        bins = unpumped_bins(self._monitor.ledger, config, self._clock.now().utc_s)
+        bins = unpumped_bins(self._monitor.ledger, config, self._now().utc_s)
         bins |= sharing_air(schedule.unsure_bins, config)
         for abort in (*schedule.seal(bins), *self._desk.seal(bins)):
             self._wire.send(abort)
 
-    def _apply(self, update: Update) -> None:
+    def _with_time(self, update: Update) -> Update:
+        update.memory |= self._timekeeper.saved(self._clock.monotonic_s())
+        return update
+
+    def _apply(self, update: Update, is_news: bool = False) -> None:
         self._guard_pumps()  # first, since the disk may be slow
-        self._publisher.publish(update, was_stored=self._store.commit(update))
+        if is_news or update.events or update.entries:
+            self._with_time(update)
+        was_stored = self._store.commit(update, goes_live=self._publisher.is_connected)
+        self._publisher.publish(update, was_stored)
+        self._upkeep.note_write()
         self._schedule.wants_siren = self._monitor.wants_siren
         for event in update.events:
             if event.kind == "alert":
@@ -322,9 +373,17 @@ class Service:
                     "%(bin)s: %(kind)s %(id)s %(state)s, %(severity)s: %(message)s", event.payload
                 )
 
+    def _health_payload(self, now: Moment) -> Payload:
+        dispute = self._timekeeper.dispute(self._clock.now())
+        return self._health.payload(now) | {
+            "broker_error": self._publisher.trouble,
+            "store_mb": self._upkeep.store_mb,
+            "clock": {"system_ahead_s": round(dispute.ahead_s) if dispute else 0},
+        }
+
     def _publish_health(self) -> None:
         """It is not stored: it would wear the card, and is worthless after a restart."""
-        now = self._clock.now()
+        now = self._now()
         self._health_due_s = now.monotonic_s + self._config.top.health_every_s
-        update = Update(retained={"health": self._health.payload(now)})
+        update = Update(retained={"health": self._health_payload(now)})
         self._publisher.publish(update, was_stored=False)

@@ -14,16 +14,18 @@ class Stopwatch:
     def __init__(self, lap: Lap | None = None) -> None:
         self.lap = lap
         self._is_running = False
+        self._may_lack_outage = bool(lap)
 
     def day(self, now: Moment) -> float:
         """Days since the first call. It never falls."""
         day, then = self.lap or (0.0, now)
-        if self._is_running:
-            if now.monotonic_s < then.monotonic_s:  # a sweep is dated by its first bus
-                return day
-            day += (now.monotonic_s - then.monotonic_s) / DAY_S
-        elif then.clock_trusted and now.clock_trusted:
-            # Only the wall clock spans a reboot. If it may be wrong, the outage counts for nothing.
-            day += max(0.0, now.utc_s - then.utc_s) / DAY_S
-        self.lap, self._is_running = (day, now), True
-        return day
+        elapsed_s = now.monotonic_s - then.monotonic_s
+        if not self._is_running:  # only the time of day spans a reboot
+            elapsed_s = max(0.0, now.utc_s - then.utc_s)
+        elif elapsed_s < 0:  # a sweep is dated by its first bus
+            return day
+        elif self._may_lack_outage and now.clock_trusted:  # NTP has told how long it was
+            elapsed_s = max(elapsed_s, now.utc_s - then.utc_s)
+        self._may_lack_outage &= not now.clock_trusted
+        self.lap, self._is_running = (day + elapsed_s / DAY_S, now), True
+        return self.lap[0]

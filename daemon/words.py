@@ -3,3 +3,15 @@
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span_words(duration_s: float) -> str:
+    """In the largest unit of which it holds two."""
+    units = (("day", 86400), ("hour", 3600), ("minute", 60))
+    noun, unit_s = next((each for each in units if duration_s >= 2 * each[1]), ("second", 1))
+    return counted(round(duration_s / unit_s), noun)
+
+
+def clock_words(ahead_s: float) -> str:
+    side = "ahead of" if ahead_s > 0 else "behind"
+    return f"The Pi's clock is {span_words(abs(ahead_s))} {side} granaryd's own time."

@@ -142,9 +142,11 @@ def test_what_cannot_be_stored_goes_out_live_and_seq_has_no_gap(site, broker):
     assert heard.wait_more("north/sweep", 3)["seq"]
     numbered = [each["seq"] for each in heard.events() if each["seq"]]
     assert numbered == list(range(1, len(numbered) + 1))
-    assert stored(site, "SELECT key FROM memory WHERE key NOT LIKE ':%'") == [
-        "north/over_temperature/"
-    ]
+    told = [f"{each['kind']} {each['state']}" for each in heard.events("alert")]
+    assert told[:2] == ["store_fault raised", "over_temperature raised"]
+    assert "could not be kept" in heard.wait("system/alert", state="cleared")["message"]
+    history = stored(site, "SELECT json ->> 'kind' FROM alerts")
+    assert history == ["store_fault", "over_temperature", "store_fault"]
 
 
 def test_a_refused_password_is_named_but_not_shown(site, broker):

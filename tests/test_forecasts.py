@@ -400,15 +400,14 @@ def test_a_bin_with_a_default_crop_is_forecast_from_its_first_sweep(paper_site):
     assert life["used_pct"] == pytest.approx(100 * 10 / 267, abs=0.1)
 
 
-def test_a_clock_that_starts_in_the_past_clears_nothing_and_overwrites_nothing(store):
+def test_a_clock_that_is_put_back_overwrites_no_day(store):
     store.load("wheat", 15)
     store.hold(40, 25)
     before = store.forecast(LIFE)
-    store.clock_trusted, store.wall_offset_s = False, store.wall_offset_s - 35 * DAY_S
+    store.wall_offset_s -= 35 * DAY_S
     store.restart()
-    assert store.hold(3, 5) == []
-    assert "clock is behind" in store.latest(f"prediction/{LIFE}")["why"]
-    store.clock_trusted, store.wall_offset_s = True, store.wall_offset_s + 32 * DAY_S
+    store.hold(3, 5)
+    store.wall_offset_s += 32 * DAY_S
     store.read(25)
     assert store.forecast(LIFE)["used_pct"] == before["used_pct"]
 

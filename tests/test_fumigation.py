@@ -173,10 +173,10 @@ def test_a_switch_that_cannot_be_read_keeps_the_pump_off(site, broker):
 
 def test_it_is_in_force_though_the_disk_refuses_it_and_is_stored_later(paper_site):
     store = Storage(paper_site)
-    store.store._db.execute("PRAGMA query_only = ON")
+    store.store.file.db.execute("PRAGMA query_only = ON")
     assert not store.store.commit(store.monitor.record([SEAL], "tester", store._now()))
     assert list(Ledger(store.store.entries()).sealed()) == ["north"]  # as a reload reads it
-    store.store._db.execute("PRAGMA query_only = OFF")
+    store.store.file.db.execute("PRAGMA query_only = OFF")
     store.read(20)
     store.restart()
     assert list(store.monitor.ledger.sealed()) == ["north"]

@@ -32,7 +32,7 @@ class GasLine(Timeline):
     def __init__(self, site, air_keys=(), channels="", step_s=6 * HOUR_S):
         describe_bin(site, air_keys, channels)
         super().__init__(site, step_s=step_s)
-        self.store._db.execute("PRAGMA synchronous = OFF")
+        self.store.file.db.execute("PRAGMA synchronous = OFF")
         self._random = np.random.default_rng(0)
 
     def sweep(self, **readings):
@@ -122,9 +122,9 @@ def test_state_that_cannot_be_read_is_learnt_anew(paper_site):
 
 
 @pytest.mark.parametrize(
-    ("jump_days", "is_trusted", "day"), [(3, True, 4), (3, False, 1), (-9, True, 1)]
+    ("jump_days", "is_trusted", "day"), [(3, True, 4), (3, False, 4), (-9, True, 1)]
 )
-def test_only_a_trusted_clock_counts_an_outage(jump_days, is_trusted, day):
+def test_the_time_of_day_counts_an_outage(jump_days, is_trusted, day):
     stopwatch = Stopwatch()
     stopwatch.day(Moment(500, 0, False))
     assert stopwatch.day(Moment(500 + DAY_S, 1.8e9, True)) == 1

@@ -19,7 +19,7 @@ class HeatLine(Timeline):
 
     def restart(self):
         told = super().restart()
-        self.store._db.execute("PRAGMA synchronous = OFF")
+        self.store.file.db.execute("PRAGMA synchronous = OFF")
         return told
 
     def hang(self, sensors=None):

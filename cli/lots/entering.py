@@ -17,7 +17,7 @@ from granaryd.daemon.config.load import find_state_dir, load_config
 from granaryd.daemon.control import NotRunningError, Status, ask_daemon
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.log_times import date_orders, parse_time
-from granaryd.daemon.lots.deeds import Deed, Entry
+from granaryd.daemon.lots.deeds import AnyDeed, Deed, Entry
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.times import deed_time_s, noon_s
 from granaryd.daemon.lots.words import entry_words
@@ -85,7 +85,7 @@ def confirm(receipt: Receipt, zone: tzinfo | None, as_json: bool) -> None:
         )
 
 
-def print_entry(entry: Entry, deed: Deed | None = None) -> None:
+def print_entry(entry: Entry, deed: AnyDeed | None = None) -> None:
     """`deed` is the entry's as corrected."""
     facts = {"number": entry.number, "recorded_s": entry.recorded_s, "by": entry.by}
     facts |= msgspec.to_builtins(deed or entry.deed)

@@ -73,6 +73,26 @@ def end(**typed: Any) -> None:
     click.echo(release_words(ended), err=typed["as_json"])
 
 
+@fumigation.command("none")
+@click.argument("bins", metavar="BIN...", nargs=-1, required=True)
+@deed_options()
+def confirm_none(
+    bins: tuple[str, ...], config_path: Path, by: str | None, as_json: bool, note: str | None
+) -> None:
+    """After a restore or a damaged store: these are not under gas, nor were in the last day.
+
+    Until then no air is drawn from them. Ask whoever fumigates there first.
+
+    Example: granaryd fumigation none north south
+    """
+    from granaryd.cli.lots.entering import confirm, hand_in, site_zone
+    from granaryd.daemon.lots.deeds import Confirm
+
+    zone = site_zone(config_path)
+    deeds = [Confirm(bin=name, note=(note or "").strip()) for name in dict.fromkeys(bins)]
+    confirm(hand_in(config_path, deeds, by), zone, as_json)
+
+
 @fumigation.command("list")
 @config_option
 @json_option
@@ -100,6 +120,9 @@ def list_fumigations(config_path: Path, as_json: bool) -> None:
         click.echo("No fumigation is on record.", err=as_json)
     elif not as_json:
         print_table(["bin", "started", "planned end", "ended", "started by"], rows)
+    if ledger.doubts:
+        names = ", ".join(ledger.doubts)
+        click.echo(f"The record may lack one of: {names}. See `fumigation none`.", err=as_json)
 
 
 def _wait_for_pump(config_path: Path, bin_name: str) -> None:

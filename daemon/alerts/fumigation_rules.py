@@ -6,13 +6,15 @@ from msgspec.structs import replace
 
 from granaryd.daemon.alerts.book import Finding, Subject
 from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.lots.deeds import Doubt
 from granaryd.daemon.lots.lot import Fumigation
 from granaryd.daemon.lots.times import local_minute
 from granaryd.daemon.records import Payload, iso_time
 from granaryd.daemon.stopwatch import DAY_S
 
-KINDS = NOTICE, OVERDUE = "fumigation", "fumigation_overdue"
+NOTICE, OVERDUE, UNKNOWN = KINDS = "fumigation", "fumigation_overdue", "fumigation_unknown"
 IS_ENDED = "A person has ended the fumigation. That does not show that the bin is safe to enter."
+IS_ANSWERED = "A person has said whether it is under fumigation."
 IS_EXTENDED = "The fumigation has been given more time."
 
 
@@ -27,9 +29,8 @@ def facts(fumigation: Fumigation) -> Payload:
 def findings(
     name: str, fumigation: Fumigation, config: Config, utc_s: float
 ) -> Iterator[tuple[Subject, Finding | str]]:
-    """A bin that has left the config is told of under the system."""
     is_known = name in config.bins
-    notice, overdue = (Subject(name, k) if is_known else Subject(SYSTEM, k, name) for k in KINDS)
+    notice, overdue = _subject(name, NOTICE, config), _subject(name, OVERDUE, config)
     until = local_minute(fumigation.planned_end_s, config.zone)
     effect = "No air is drawn from it, its gas readings are void, and heat is still watched."
     if not is_known:
@@ -54,3 +55,23 @@ def findings(
     )
     # Each day's new level is a new reminder.
     yield overdue, replace(finding, severity="warning", level=int(late_days), message=message)
+
+
+def unknown(doubt: Doubt, config: Config) -> tuple[Subject, Finding]:
+    name, is_known = doubt.bin, doubt.bin in config.bins
+    whose = "it" if is_known else "any bin, since it has left the config and may have a new name"
+    return _subject(name, UNKNOWN, config), Finding(
+        severity="warning",
+        sensors=[],
+        message=f"{doubt.note}, so a fumigation of {name} may have been forgotten. Until a person "
+        f"answers, no air is drawn from {whose}: mould goes unwatched, and no fan is advised.",
+        action=f"If it is not under gas, nor was in the last day, run `granaryd fumigation none "
+        f"{name}`. Otherwise run `granaryd fumigation start {name}`, or `end` if it is aired.",
+        evidence={"since": iso_time(doubt.at_s)},
+        bins=[name] if is_known else list(config.bins),
+    )
+
+
+def _subject(name: str, kind: str, config: Config) -> Subject:
+    """A bin that has left the config is told of under the system."""
+    return Subject(name, kind) if name in config.bins else Subject(SYSTEM, kind, name)

@@ -8,6 +8,9 @@ TITLES = {
     "ffa": "Fatty acids",
     "phytosterol": "Phytosterols",
     "bus_fault": "Bus down",
+    "fumigation_unknown": "Under fumigation?",
+    "store_fault": "Nothing is being stored",
+    "disk_low": "Disk nearly full",
     "test": "Test alert",
 }
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import queue
-import time
 from collections.abc import Iterator
 
 import msgspec
@@ -13,7 +12,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.site_rules import sharing_air, unpumped_bins
 from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
 from granaryd.daemon.state_lock import lock_state_dir
-from granaryd.daemon.store.reader import read_ledger
+from granaryd.daemon.store.reader import read_sure_ledger
 from granaryd.daemon.wire.link import WireLink
 from granaryd.daemon.wire.protocol import Inspect, Inspected, Job, Result, Sense, Sensed, Setup
 from granaryd.drivers.device import Survey
@@ -54,7 +53,8 @@ class Direct:
         config = self._config
         sensed = self.do(Sense(config.switched_bins()))
         assert isinstance(sensed, Sensed)
-        sealed = unpumped_bins(read_ledger(config.state_dir), config, time.time())
+        ledger, utc_s = read_sure_ledger(config.state_dir)
+        sealed = unpumped_bins(ledger, config, utc_s)
         return sealed | sharing_air(sensed.unsure_bins, config)
 
     def inspect(self, devices: list[str], search: bool) -> dict[str, Survey]:

@@ -32,7 +32,6 @@ FAULT = "forecast_fault"
 SAVE_EVERY_S = 3600
 AIR_RECALLED_DAYS = 3 * YEAR_DAYS
 NO_ANSWER = dict.fromkeys(("value", "low", "high", "basis", "model", "layers", "outlook"))
-CLOCK_IS_BEHIND = "The clock is behind the record, so this may be out of date. Set the clock."
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +52,8 @@ class ForecastWatch:
     ) -> None:
         self._name, self._config, self._book, self._learnt = name, config, book, learnt
         self._library, self._diaries = library, library.diaries
-        self._latest_day = 0  # that a clock has shown, unless NTP has since said otherwise
         if saved := learnt.recall(name, TODAY):
-            self._latest_day, sums = msgspec.msgpack.decode(saved, type=tuple[int, Sums])
+            _, sums = msgspec.msgpack.decode(saved, type=tuple[int, Sums])
             self._diaries.todays[name] = Today(sums.day, sums.columns, sums)
         self._saved_s = -math.inf
         self._topics: set[str] = set()  # that the broker may hold
@@ -84,12 +82,10 @@ class ForecastWatch:
         self.was_unread = False
         self._topics.update(self.topics())
 
-    def cover(self, sensors: list[str], is_new_lot: bool) -> None:
+    def cover(self, sensors: list[str]) -> None:
         """What these have read so far today was not this grain."""
         if self._today:
             self._today.forget([*sensors, *(each + HUMIDITY_SUFFIX for each in sensors)])
-        if is_new_lot:
-            self._latest_day = 0
 
     def moisture_summary(self) -> Payload:
         if (told_pct := self.moisture_pct) is None:
@@ -101,7 +97,6 @@ class ForecastWatch:
         """`values` are the sweep's, without those that are doubted."""
         now, today, columns = sweep.moment, self._today, tuple(sweep.values)
         day = int(now.utc_s // DAY_S)
-        self._latest_day = day if now.clock_trusted else max(day, self._latest_day)
         if today and today.columns == columns:
             columns = today.columns  # one copy for all its days
         if today and today.day != day:
@@ -122,9 +117,8 @@ class ForecastWatch:
             self.issue(now, update)
 
     def issue(self, now: Moment, update: Update, after_entry: bool = False) -> None:
-        self.issued_day = day = int(now.utc_s // DAY_S)
-        self._latest_day = day if now.clock_trusted else self._latest_day
-        predictions, lot, is_behind = {}, self._lot, day < self._latest_day
+        self.issued_day = int(now.utc_s // DAY_S)
+        predictions, lot = {}, self._lot
         why = failure = None
         if lot and lot.load.crop not in self._config.crops:
             cure = cure_for_unknown(self._config.crops, lot.load.crop)
@@ -141,8 +135,6 @@ class ForecastWatch:
         payloads = {name: each.payload for name, each in predictions.items()}
         if why:
             payloads = {k: NO_ANSWER | {"unit": UNITS[k], "why": why} for k in self._names()}
-        for each in payloads.values() if is_behind else ():
-            each["why"] = f"{CLOCK_IS_BEHIND} {each['why'] or ''}".rstrip()
         period_s = max(DAY_S, self._config.bins[self._name].sweep_every_s)
         heading = self._book.heading(self._name) | fresh(now, period_s)
         self.payloads = {name: heading | each for name, each in payloads.items()}
@@ -150,7 +142,7 @@ class ForecastWatch:
         update.retained |= dict.fromkeys(sorted(self._topics - messages.keys())) | messages
         self._topics = set(messages)
         # Silence clears nothing, but a person's correction does.
-        may_clear = not is_behind and (after_entry or not self.was_unread)
+        may_clear = after_entry or not self.was_unread
         for subject in () if failure else (Subject(self._name, kind) for kind in UNITS):
             outcome: Finding | str | None = forecast_rules.NOT_FORECAST
             if made := predictions.get(subject.kind):
@@ -161,7 +153,7 @@ class ForecastWatch:
 
     def save(self, update: Update) -> None:
         if self._today:
-            saved = msgspec.msgpack.encode((self._latest_day, self._today.saved()))
+            saved = msgspec.msgpack.encode((self._today.day, self._today.saved()))
             self._learnt.save(self._name, TODAY, saved, update)
 
     def _names(self) -> list[str]:

@@ -36,6 +36,12 @@ def close_past_days(query: Query, layout_of: LayoutOf) -> None:
             _close(query, layout_of, bin_name, day)
 
 
+def close_before(query: Query, layout_of: LayoutOf, before_day: int) -> None:
+    """A bin that is no longer swept has left its last day open."""
+    for bin_name, day in query(f"{OPEN_DAYS} AND day < ?", [before_day]):
+        _close(query, layout_of, bin_name, day)
+
+
 def versions(query: Query, bin_name: str, from_s: float, before_s: float) -> list[int]:
     """Of the layouts in force on the closed days of that span, the latest first."""
     found = """

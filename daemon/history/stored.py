@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import msgspec
@@ -18,9 +19,10 @@ from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Payload
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.archive import StoredArchive, StoredLayout
-from granaryd.daemon.store.reader import FIRST_WITH_LEDGER, StoreReader
+from granaryd.daemon.store.formats import FIRST_WITH_DIGESTS, FIRST_WITH_LEDGER
+from granaryd.daemon.store.reader import StoreReader
+from granaryd.daemon.store.retention import READINGS
 
-FIRST_WITH_DIGESTS = 4
 # Beyond both of these, a span is drawn from whole days.
 MOST_SWEEPS, MOST_SWEPT_DAYS = 5000, 8
 OF_BIN = "FROM events WHERE bin = ? AND kind = 'sweep'"
@@ -39,6 +41,12 @@ class StoredHistory(StoreReader):
             )
         self.archive = StoredArchive(self.query)
 
+    @cached_property
+    def swept_from_s(self) -> float:
+        """Of the whole days before it, retention has left only the digests."""
+        gone = self.dropped(READINGS)
+        return math.ceil(gone.utc_s / DAY_S) * DAY_S if gone.seq else -math.inf
+
     def ledger(self) -> Ledger:
         return Ledger(self.archive.entries() if self.version >= FIRST_WITH_LEDGER else ())
 
@@ -51,7 +59,7 @@ class StoredHistory(StoreReader):
         query = "SELECT version FROM layouts WHERE bin = ? ORDER BY version DESC"
         versions = [version for (version,) in self.query(query, [bin_name])]
         last = self.sweep_at(bin_name, span[1]) if span else self.latest_sweep(bin_name)
-        if last and span and self.version >= FIRST_WITH_DIGESTS:
+        if span and (last or span[0] < self.swept_from_s) and self.version >= FIRST_WITH_DIGESTS:
             versions = digests.versions(self.query, bin_name, *span)
             versions += [each.version for each in self.sweeps(bin_name, span[1] - DAY_S, span[1])]
         versions[:0] = [last.version] if last else []
@@ -70,6 +78,9 @@ class StoredHistory(StoreReader):
         """The times of its first and last sweep."""
         query = f"SELECT (SELECT min(utc_s) {OF_BIN}), (SELECT max(utc_s) {OF_BIN})"
         ((first_s, last_s),) = self.query(query, [bin_name] * 2)
+        if first_s is not None and self.dropped(READINGS).seq:
+            query = "SELECT min(coalesce(min(first_s), ?1), ?1) FROM digests WHERE bin = ?2"
+            ((first_s,),) = self.query(query, [first_s, bin_name])
         return None if first_s is None else (first_s, last_s)
 
     def sweeps(
@@ -102,7 +113,9 @@ class StoredHistory(StoreReader):
         """Condensed to about so many rows at most."""
         step_s = (before_s - from_s) / rows
         is_long = before_s - from_s > MOST_SWEPT_DAYS * DAY_S
-        if is_long and self.count(bin_name, "sweep", from_s, before_s, MOST_SWEEPS) == MOST_SWEEPS:
+        if from_s < self.swept_from_s or (
+            is_long and self.count(bin_name, "sweep", from_s, before_s, MOST_SWEEPS) == MOST_SWEEPS
+        ):
             return self.days(bin_name, columns, from_s, before_s, math.ceil(step_s / DAY_S))
         parts = (each.series for each in self.sweeps(bin_name, from_s, before_s))
         return condense(parts, columns, from_s, step_s)
@@ -111,6 +124,7 @@ class StoredHistory(StoreReader):
         self, bin_name: str, columns: Sequence[str], from_s: float, before_s: float, step: int = 1
     ) -> Series:
         """A row for each `step` days in UTC. Only what lies within the span counts."""
+        from_s, before_s = (self._kept_edge_s(each) for each in (from_s, before_s))
         first, last = math.ceil(from_s / DAY_S), math.floor(before_s / DAY_S)
         if first < last and self.version >= FIRST_WITH_DIGESTS:
             whole = digests.read_days(self.query, self.archive.layout, bin_name, first, last)
@@ -119,6 +133,10 @@ class StoredHistory(StoreReader):
             whole, ends_s = iter(()), [(from_s, before_s)]
         ends = (each.series for span_s in ends_s for each in self.sweeps(bin_name, *span_s))
         return condense(itertools.chain(whole, ends), columns, 0, step * DAY_S)
+
+    def _kept_edge_s(self, utc_s: float) -> float:
+        """A digest cannot be cut."""
+        return round(utc_s / DAY_S) * DAY_S if utc_s < self.swept_from_s else utc_s
 
     def alerts(self) -> Iterator[Payload]:
         """Each event but the repeats, as it was published."""

@@ -85,6 +85,22 @@ class Release(Act, frozen=True, kw_only=True, tag="fumigation-end"):
     untreated: bool = False
 
 
+class Confirm(Act, frozen=True, kw_only=True, tag="fumigation-none"):
+    """A person's answer to a doubt."""
+
+    bin: str
+
+
+class Doubt(Act, frozen=True, kw_only=True, tag="fumigation-unknown"):
+    """The daemon's own entry: it may have lost the start of a fumigation."""
+
+    bin: str
+
+
+class Lost(Act, frozen=True):
+    """It holds the number of an entry that could not be salvaged."""
+
+
 class Amend(Act, frozen=True, kw_only=True):
     number: int
 
@@ -98,7 +114,8 @@ class Withdraw(Amend, frozen=True):
 
 
 LotDeed = Load | TopUp | Level | Move | Close | Result | Note
-Deed = LotDeed | Seal | Release | Correct | Withdraw
+Deed = LotDeed | Seal | Release | Confirm | Correct | Withdraw
+AnyDeed = Deed | Doubt | Lost
 
 
 class Entry(Struct, frozen=True):
@@ -106,7 +123,7 @@ class Entry(Struct, frozen=True):
     recorded_s: float
     clock_trusted: bool
     by: str
-    deed: Deed
+    deed: AnyDeed
 
 
 def kind_of(deed: Act) -> str:

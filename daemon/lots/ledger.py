@@ -11,11 +11,15 @@ from granaryd.daemon.errors import suggest
 from granaryd.daemon.lots.checks import LedgerError, check_deed
 from granaryd.daemon.lots.deeds import (
     Amend,
+    AnyDeed,
     Close,
+    Confirm,
     Correct,
     Deed,
+    Doubt,
     Entry,
     Load,
+    Lost,
     LotDeed,
     Move,
     Note,
@@ -45,6 +49,8 @@ class Ledger:
         self.fumigations: dict[str, list[Fumigation]] = {}  # by bin
         # By bin, for each that has ever held a lot.
         self.holdings: dict[str, Lot | None] = {}
+        self.doubts: dict[str, Doubt] = {}  # by bin: nobody has said whether it is under gas
+        self._times_s = retimings(entries)
         for entry in entries:
             with _blaming(entry.number):
                 self._enter(entry)
@@ -56,18 +62,21 @@ class Ledger:
             lot.steps[1:] = sorted(lot.steps[1:], key=lambda each: each.order)
 
     def plus(self, deeds: Iterable[Deed], now: Moment, by: str) -> "Ledger":
-        new = [
-            Entry(
-                number, now.utc_s, now.clock_trusted, by, replace(deed, at_s=deed.at_s or now.utc_s)
-            )
-            for number, deed in enumerate(deeds, len(self.entries) + 1)
-        ]
+        new = self.numbered(deeds, now, by)
         for entry in new:
             with _blaming(entry.number):
                 check_deed(entry.deed, now.utc_s)
                 if isinstance(entry.deed, Correct):
                     check_deed(self._corrected(entry.deed), now.utc_s)
         return Ledger([*self.entries, *new])
+
+    def numbered(self, deeds: Iterable[AnyDeed], now: Moment, by: str) -> list[Entry]:
+        return [
+            Entry(
+                number, now.utc_s, now.clock_trusted, by, replace(deed, at_s=deed.at_s or now.utc_s)
+            )
+            for number, deed in enumerate(deeds, len(self.entries) + 1)
+        ]
 
     def lot(self, name: str) -> Lot:
         if not (lot := self.lots.get(lot_key(name))):
@@ -94,19 +103,39 @@ class Ledger:
         return {name: each for name, each in latest.items() if each.ended_s is None}
 
     def _enter(self, entry: Entry) -> None:
-        match deed := entry.deed:
+        deed = entry.deed
+        if isinstance(deed, Seal | Release):
+            deed = replace(deed, at_s=self._times_s.get(entry.number, deed.at_s))
+        match deed:
+            case Lost():
+                pass
+            case Doubt():
+                self.doubts[deed.bin] = deed
+            case Confirm() if deed.bin in self.sealed():
+                cure = f"Once it is aired and released, run `granaryd fumigation end {deed.bin}`."
+                raise LedgerError(f"{deed.bin} is on record as under fumigation", cure)
+            case Confirm():
+                if not self.doubts.pop(deed.bin, None):
+                    cure = suggest(deed.bin, self.doubts, "No bin waits for that.")
+                    raise LedgerError(f"nothing is in doubt about {deed.bin!r}", cure)
+            case Correct() if isinstance(self._named(deed), Seal | Release):
+                pass  # only `redate` can enter that
             case Correct():
                 self.deeds[deed.number] = self._corrected(deed)
             case Amend():
                 self._amended(deed)
                 del self.deeds[deed.number]
             case Seal():
+                self.doubts.pop(deed.bin, None)
                 planned_end_s = deed.at_s + deed.days * DAY_S
                 if running := self.sealed().get(deed.bin):
                     running.planned_end_s = planned_end_s
                 else:
                     begun = Fumigation(deed.at_s, planned_end_s, entry.by)
                     self.fumigations.setdefault(deed.bin, []).append(begun)
+            case Release() if self.doubts.pop(deed.bin, None):  # its start was lost
+                ended = Fumigation(deed.at_s, deed.at_s, entry.by, deed.at_s, deed.untreated)
+                self.fumigations.setdefault(deed.bin, []).append(ended)
             case Release(untreated=True) if (
                 deed.bin in self.fumigations.keys() - self.sealed().keys()
             ):
@@ -119,19 +148,19 @@ class Ledger:
             case _:
                 self.deeds[entry.number] = deed
 
+    def _named(self, amend: Amend) -> AnyDeed | None:
+        is_there = 0 < amend.number <= len(self.entries)
+        return self.entries[amend.number - 1].deed if is_there else None
+
     def _amended(self, amend: Amend) -> LotDeed:
         if amend.number not in self.deeds:
-            named = (
-                self.entries[amend.number - 1].deed
-                if 0 < amend.number <= len(self.entries)
-                else None
-            )
+            named = self._named(amend)
             problem, cure = "does not exist", "`granaryd lot show` and `lab list` give the numbers."
             if isinstance(named, OfLot):
                 problem, cure = "is withdrawn", "To bring it back, enter it anew."
             elif isinstance(named, Amend) and named is not amend:
                 problem, cure = "only amends another", f"Name entry {named.number} instead."
-            elif named and named is not amend:
+            elif named and not isinstance(named, Amend | Lost):
                 problem, cure = "is of a fumigation", "Use `granaryd fumigation start` or `end`."
             raise LedgerError(f"entry {amend.number} {problem}", cure)
         return self.deeds[amend.number]
@@ -199,6 +228,24 @@ class Ledger:
         if crop != source.load.crop:
             problem = f"lot {source.name!r} is {source.load.crop}, not {crop}"
             raise LedgerError(problem, "Check both names.")
+
+
+def retimings(entries: Iterable[Entry]) -> dict[int, float]:
+    """The corrected time of each entry that has one."""
+    corrections = (each.deed for each in entries if isinstance(each.deed, Correct))
+    return {each.number: each.changes["at_s"] for each in corrections if "at_s" in each.changes}
+
+
+def mend(salvaged: Iterable[Entry]) -> list[Entry]:
+    """Fills the holes. An entry that makes no sense without a lost one is lost too."""
+    found = {each.number: each for each in salvaged}
+    while True:
+        numbers = range(1, max(found, default=0) + 1)
+        entries = [found.get(each) or Entry(each, 0, False, "", Lost()) for each in numbers]
+        try:
+            return list(Ledger(entries).entries)
+        except LedgerError as error:
+            found[error.number] = replace(entries[error.number - 1], deed=Lost())
 
 
 @contextlib.contextmanager

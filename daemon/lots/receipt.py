@@ -5,7 +5,7 @@ from typing import Self
 from msgspec import Struct
 
 from granaryd.daemon.lots.checks import LedgerError
-from granaryd.daemon.lots.deeds import Entry
+from granaryd.daemon.lots.deeds import Entry, Seal
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Payload
 
@@ -27,6 +27,8 @@ class Receipt(Struct):
     def loss(self) -> str | None:
         """What a failing disk means for the entries."""
         fate = "It is in force, but is lost if the daemon stops first" * bool(self.entries)
+        if any(isinstance(each.deed, Seal) for each in self.entries):
+            fate += ". So CUT THE POWER OF THE PUMP, and shut the bin's valve"
         problem = f"The store cannot be written ({self.store_error}). Mend the disk."
         return f"{problem} {fate or 'Nothing was entered'}." if self.store_error else None
 

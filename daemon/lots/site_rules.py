@@ -9,11 +9,25 @@ from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import suggest
 from granaryd.daemon.grain.crop import find_crop
 from granaryd.daemon.lots.checks import LedgerError
-from granaryd.daemon.lots.deeds import Correct, Deed, Load, Move, Note, Portion, Release, Seal
+from granaryd.daemon.lots.deeds import (
+    Confirm,
+    Correct,
+    Deed,
+    Doubt,
+    Entry,
+    Load,
+    Move,
+    Note,
+    Portion,
+    Release,
+    Seal,
+)
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot
+from granaryd.daemon.records import Moment
 
 DEFAULT_FUMIGATION_DAYS = 10.0
+BY_DAEMON = "granaryd"
 
 
 def fit_to_site(
@@ -38,7 +52,7 @@ def fit_to_site(
             if "crop" in deed.changes:
                 crop = _crop(deed.changes["crop"], config)
                 deed = replace(deed, changes=deed.changes | {"crop": crop})
-        elif isinstance(deed, Release) and deed.bin in switches_on:
+        elif isinstance(deed, Release | Confirm) and deed.bin in switches_on:
             problem = f"the fumigation switch of {deed.bin} is still on"
             raise LedgerError(problem, "Turn it off, and try again.")
         yield deed
@@ -48,15 +62,27 @@ def bins_concerned(before: Ledger, after: Ledger) -> set[str]:
     """Those whose lot has changed, or one that it came from, or whose fumigation has."""
     return {
         name
-        for name in {*before.holdings, *after.holdings, *after.fumigations}
+        for name in {*before.holdings, *after.holdings, *after.fumigations, *before.doubts}
         if _story(before, name) != _story(after, name)
     }
 
 
 def maybe_sealed_bins(ledger: Ledger, config: Config) -> set[str]:
     """If a sealed bin has left the config, any other may be that one, renamed."""
-    sealed = ledger.sealed().keys()
+    sealed = ledger.sealed().keys() | ledger.doubts.keys()
     return set(config.bins if sealed - config.bins.keys() else sealed)
+
+
+def doubts(entries: Sequence[Entry], config: Config, now: Moment, cause: str) -> list[Entry]:
+    """For each bin that could be pumped, or get advice to run its fan."""
+    ledger = Ledger(entries)
+    bins = [
+        name
+        for name, section in config.bins.items()
+        if (section.nose or "ambient_c" in section.air)
+        and not (name in ledger.sealed() or name in ledger.doubts)
+    ]
+    return ledger.numbered([Doubt(bin=each, note=cause) for each in bins], now, BY_DAEMON)
 
 
 def unpumped_bins(ledger: Ledger, config: Config, utc_s: float) -> set[str]:
@@ -75,7 +101,8 @@ def sharing_air(bins: Collection[str], config: Config) -> set[str]:
 def _story(ledger: Ledger, bin_name: str) -> object:
     lot = ledger.holdings.get(bin_name)
     lineage = [_deeds(each) for each in ledger.lineage(lot)] if lot else None
-    return bin_name in ledger.holdings, lineage, ledger.fumigations.get(bin_name)
+    fumigations = ledger.fumigations.get(bin_name)
+    return bin_name in ledger.holdings, lineage, fumigations, bin_name in ledger.doubts
 
 
 def _deeds(lot: Lot) -> list[Deed]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from granaryd.daemon.lots.deeds import Deed, Entry, OfLot, kind_of
+from granaryd.daemon.lots.deeds import AnyDeed, Entry, OfLot, kind_of
 from granaryd.daemon.lots.lot import Fumigation
 from granaryd.daemon.lots.times import local_date, local_minute
 
@@ -36,7 +36,7 @@ WORDS = {
 }
 
 
-def deed_words(deed: Deed, zone: tzinfo | None) -> str:
+def deed_words(deed: AnyDeed, zone: tzinfo | None) -> str:
     """What it says, but for its kind, its lot and its own time."""
     told: dict[str, Any] = msgspec.to_builtins(deed)
     told.pop("at_s", None)

@@ -17,9 +17,10 @@ from granaryd.daemon.store.reader import StoreReader
 from granaryd.daemon.wire.protocol import TICK_S
 
 PAGE_ROWS = 500
+IS_DROPPED = "Its raw curves have been dropped, to keep the store within its bound."
 # CROSS JOIN walks the sniffs, and not the far more numerous events.
 SNIFFS = "FROM sniffs CROSS JOIN events USING (seq)"
-FIELDS = "seq, bin, utc_s, clock_trusted, json"
+FIELDS = "seq, bin, utc_s, clock_trusted, json, baseline IS NULL"
 BY_EVENT = f"SELECT {FIELDS} FROM events JOIN sniffs USING (seq) WHERE"
 PAGE = f"""
     SELECT {FIELDS} {SNIFFS}
@@ -103,6 +104,8 @@ class StoredSniffs(StoreReader):
 
     def curves(self, stored: StoredSniff) -> Sniff:
         (blobs,) = self.query("SELECT baseline, sample FROM sniffs WHERE seq = ?", [stored.seq])
+        if None in blobs:
+            raise InputError(self.path, f"sniff {stored.seq}", "has no curves", IS_DROPPED)
         width = 1 + len(stored.channels)
         tables = (np.frombuffer(blob, "<f4").reshape(-1, width).astype(float) for blob in blobs)
         return Sniff(stored.channels, *(Curve(each[:, 0], each[:, 1:]) for each in tables))
@@ -112,7 +115,9 @@ class StoredSniffs(StoreReader):
         return [Span(*row) for row in self.query(query)]
 
 
-def _stored(seq: int, bin_name: str, utc_s: float, clock_trusted: int, text: str) -> StoredSniff:
+def _stored(
+    seq: int, bin_name: str, utc_s: float, clock_trusted: int, text: str, is_bare: int
+) -> StoredSniff:
     payload = msgspec.json.decode(text, type=_Payload)
     return StoredSniff(
         seq,
@@ -121,7 +126,8 @@ def _stored(seq: int, bin_name: str, utc_s: float, clock_trusted: int, text: str
         bool(clock_trusted),
         payload.nose,
         payload.quality,
-        [each.message for each in payload.problems],
+        [each.message for each in payload.problems]
+        + [IS_DROPPED] * (is_bare and bool(payload.features)),
         tuple(payload.features),
         (payload.samples + payload.missed_samples) * TICK_S,
         payload.simulated,

@@ -1,206 +1,238 @@
-"""The SQLite store. An update, its outbox rows included, is one transaction."""
+"""The store's one writer. An update, its outbox rows included, is one transaction."""
 
-import logging
+import contextlib
 import sqlite3
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-import numpy as np
 from msgspec.json import encode
 
+from granaryd.daemon.clock import Clock
 from granaryd.daemon.config.schema import Config
-from granaryd.daemon.errors import InputError
-from granaryd.daemon.forecast.diary import pick
-from granaryd.daemon.history import digests
-from granaryd.daemon.history.settings import note_setting
 from granaryd.daemon.lots.deeds import Entry
-from granaryd.daemon.nose.sniff import Curve
-from granaryd.daemon.records import Day, Event, Payload, Update
-from granaryd.daemon.store.archive import StoredArchive, StoredLayout
-from granaryd.daemon.store.formats import FILE_NAME, check_format, migrate
+from granaryd.daemon.lots.site_rules import doubts
+from granaryd.daemon.records import Event, Payload, Update
+from granaryd.daemon.store import loss, rows
+from granaryd.daemon.store.archive import StoredLayout
+from granaryd.daemon.store.connections import STORE_ERRORS
+from granaryd.daemon.store.file import StoreFile
+from granaryd.daemon.store.formats import new_stream
+from granaryd.daemon.store.loss import Loss
+from granaryd.daemon.store.past import write_entry, write_memory
+from granaryd.daemon.store.rows import BinForm
+from granaryd.daemon.store.waiting import Waiter, Waiting
+from granaryd.daemon.store.witness import Spare, write_mark, write_spare
 
-BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
-BUSY_TIMEOUT_S = 1.0
-
-log = logging.getLogger(__name__)
+MOST_COMMANDS = 100_000
+# Retention leaves only alerts among the oldest rows. Counting all would read the whole backlog.
+OUTBOX_DEPTH = """
+    WITH gone (seq) AS (SELECT coalesce(max(deleted_seq), 0) FROM dropped WHERE what = 'readings')
+    SELECT (SELECT count(*) FROM outbox WHERE seq <= gone.seq) + coalesce(
+        (SELECT max(seq) FROM outbox) - (SELECT min(seq) FROM outbox WHERE seq > gone.seq) + 1, 0
+    ) FROM gone
+"""
 
 
 class Store:
-    def __init__(self, config: Config) -> None:
-        self._path = path = config.state_dir / FILE_NAME
-        self._boot_id = BOOT_ID.read_text().strip()
-        self._unsaved = Update()
-        self.failure: str | None = None
-        try:
-            self._db = _open(path)
-            self.stream: str = self._db.execute("SELECT id FROM stream").fetchone()[0]
-            self.archive = StoredArchive(self._query)
-            with self._db:
-                digests.close_past_days(self._query, self.archive.layout)
-        except sqlite3.Error as error:
-            raise self._unusable(error) from error
+    """It opens on any disk that can be read. `progress` is called all through long work."""
+
+    def __init__(
+        self,
+        config: Config,
+        clock: Clock | None = None,
+        progress: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._clock = clock or Clock()
+        self.file = StoreFile(config.state_dir, progress)
+        self.archive, self._past = self.file.archive, self.file.past
+        self._unsaved, self._waiting = Update(), Waiting()
+        self._saved_entries, self._saved_layouts = len(self._past.entries), len(self._past.layouts)
+        self._forms: dict[str, BinForm] = {}
+        self._is_renewed = self._has_spare = False  # in memory, and not yet on disk
         self.use_layouts(config)
+        if self._past.loss:
+            self._renew(self._past.loss)
+        if not self.mend() and self.file.damage and not self._is_renewed:  # found by opening
+            self.mend()
+
+    @property
+    def stream(self) -> str:
+        return self._past.stream
+
+    @property
+    def failure(self) -> str | None:
+        return self.file.failure
+
+    @property
+    def lost_events(self) -> int:
+        """That the disk refused, since the start."""
+        return self._waiting.lost
 
     def use_layouts(self, config: Config) -> None:
-        try:
-            with self._db:
-                layouts = {name: self._layout_version(config, name) for name in config.bins}
-        except sqlite3.Error as error:
-            raise self._unusable(error) from error
-        self._layouts, self._bins = layouts, config.bins
+        self._config, layouts = config, self._past.layouts
+        for name, section in config.bins.items():
+            columns = tuple(config.columns(name))
+            json = encode(StoredLayout(columns, config.places_m(name))).decode()
+            version = next((row[0] for row in layouts if row[1:] == (name, json)), None)
+            if version is None:
+                layouts.append((version := layouts[-1][0] + 1 if layouts else 1, name, json))
+            self._forms[name] = BinForm(version, columns, section)
 
-    def commit(self, update: Update) -> bool:
-        """False if the disk refuses. The events are then not kept; the rest is tried again."""
-        self._unsaved.retained |= update.retained
-        self._unsaved.memory |= update.memory
-        self._unsaved.days += update.days
-        self._unsaved.entries += update.entries
-        self._unsaved.commands |= update.commands
-        if not update.events and self._unsaved == Update():
-            return True
-        try:
-            with self._db:
-                for event in update.events:
-                    self._insert(event)
-                for entry in self._unsaved.entries:
-                    entered = entry.number, encode(entry).decode()
-                    self._db.execute("INSERT INTO ledger VALUES (?, ?, NULL)", entered)
-                for command in self._unsaved.commands.items():
-                    self._db.execute("REPLACE INTO commands VALUES (NULL, ?, ?)", command)
-                for day in self._unsaved.days:
-                    self._insert_day(day)
-                for topic, payload in self._unsaved.retained.items():
-                    row = topic, encode_retained(payload)
-                    self._db.execute("REPLACE INTO retained VALUES (?, ?)", row)
-                for key, saved in self._unsaved.memory.items():
-                    if saved is None:
-                        self._db.execute("DELETE FROM memory WHERE key = ?", [key])
-                    else:
-                        self._db.execute("REPLACE INTO memory VALUES (?, ?, NULL)", [key, saved])
-        except sqlite3.OperationalError as error:
-            self._fail(error)
+    def mend(self) -> bool:
+        """Opens it to write. Damage changes the stream, the ledger and the memory."""
+        file, past = self.file, self._past
+        if file.damage and not self._is_renewed:
+            self._renew(Loss("store_damaged", f"The store was damaged ({file.damage})"))
+        is_rewritten = self._is_renewed or not file.path.exists()
+        if not file.open_to_write(is_rewritten):
             return False
-        if self.failure:
-            log.warning("The store works again.")
-        self._unsaved, self.failure = Update(), None
+        write_mark(self._config.state_dir, past.mark, must_last=is_rewritten)
+        if is_rewritten:
+            self._saved_entries, self._saved_layouts = len(past.entries), len(past.layouts)
+            self._unsaved.memory = {}
+        self._is_renewed, self._has_spare, file.failure = False, False, None
+        if self.commit(Update()):
+            self._keep_spare()
         return True
+
+    def commit(self, update: Update, goes_live: bool = False) -> bool:
+        """False if the disk refuses. It is then tried again, but for readings that go out live."""
+        self._stage(update)
+        file, past, waiting = self.file, self._past, self._waiting
+        if not (waiting.waiters or self._count_unsaved() or self._unsaved != Update()):
+            return True
+        if file.is_writable and not file.damage:
+            file.failure = None
+            with file.writing() as db:
+                last_seq = self._write(db)
+        elif file.is_writable:
+            file.failure = file.damage
+        if file.failure:
+            waiting.refused(len(update.events), goes_live)
+        else:
+            self._has_spare &= not self._count_unsaved()
+            self._saved_entries, self._saved_layouts = len(past.entries), len(past.layouts)
+            past.last_seq, self._unsaved, waiting.waiters = last_seq, Update(), []
+            self._keep_spare()
+        if (update.events or update.entries) and not self._is_renewed:
+            is_only_record = bool(update.entries and file.failure)
+            write_mark(self._config.state_dir, past.mark, must_last=is_only_record)
+        return not file.failure
 
     def stage_command(self, command_id: str, json: str) -> None:
         """It is written with the next commit, and so together with the command's effect."""
         self._unsaved.commands[command_id] = json
 
     def command(self, command_id: str) -> str | None:
-        rows = self._query("SELECT json FROM commands WHERE id = ?", [command_id])
-        return self._unsaved.commands.get(command_id, rows[0][0] if rows else None)
+        found = self._read("SELECT json FROM commands WHERE id = ?", [command_id])
+        return self._unsaved.commands.get(command_id, found[0][0] if found else None)
 
     def memory(self) -> dict[str, bytes]:
-        known = dict(self._db.execute("SELECT key, saved FROM memory")) | self._unsaved.memory
-        return {key: saved for key, saved in known.items() if saved is not None}
+        return dict(self._past.memory)
 
     def entries(self) -> list[Entry]:
-        return self.archive.entries() + self._unsaved.entries
+        return list(self._past.entries)
 
     def retained(self) -> dict[str, bytes]:
-        return dict(self._db.execute("SELECT topic, payload FROM retained"))
+        return dict(self._past.retained)
 
     def outbox(self, after_seq: int, most: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT seq, topic, payload FROM outbox WHERE seq > ? ORDER BY seq LIMIT ?"
-        return self._db.execute(query, [after_seq, most]).fetchall()
+        return self._read(query, [after_seq, most])
 
     def outbox_depth(self) -> int:
-        query = "SELECT (SELECT max(seq) FROM outbox) - (SELECT min(seq) FROM outbox) + 1"
-        return self._db.execute(query).fetchone()[0] or 0
+        return next((depth for (depth,) in self._read(OUTBOX_DEPTH)), 0)
 
     def confirm(self, through_seq: int, emptied_topics: Iterable[str]) -> None:
         """Drops what the broker has taken."""
-        try:
-            with self._db:
-                self._db.execute("DELETE FROM outbox WHERE seq <= ?", [through_seq])
-                self._db.executemany(
-                    "DELETE FROM retained WHERE topic = ? AND payload = x''",
-                    [[topic] for topic in emptied_topics],
-                )
-        except sqlite3.OperationalError as error:
-            self._fail(error)
+        retained = self._past.retained
+        emptied = [[each] for each in set(emptied_topics) if retained.get(each) == b""]
+        for (topic,) in emptied:
+            del retained[topic]
+        if self.file.is_writable:
+            with self.file.writing() as db:
+                db.execute("DELETE FROM outbox WHERE seq <= ?", [through_seq])
+                db.executemany("DELETE FROM retained WHERE topic = ?", emptied)
 
     def close(self) -> None:
-        self._db.close()
+        self.file.db.close()
 
     def encode_event(self, event: Event, seq: int | None) -> bytes:
         return encode({"seq": seq, "stream": self.stream} | event.payload)
 
-    def _query(self, query: str, values: Sequence[Any]) -> list[Any]:
-        return self._db.execute(query, values).fetchall()
+    def _read(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
+        with contextlib.suppress(*STORE_ERRORS):  # the file has noted it
+            return self.file.query(query, values)
+        return []
 
-    def _unusable(self, error: sqlite3.Error) -> InputError:
-        cure = "Check the disk and the folder's permissions. If it is damaged, move it aside."
-        return InputError(self._path, "", f"cannot be opened ({error})", cure)
+    def _count_unsaved(self) -> int:
+        past = self._past
+        return len(past.entries) - self._saved_entries + len(past.layouts) - self._saved_layouts
 
-    def _fail(self, error: sqlite3.Error) -> None:
-        if not self.failure:
-            log.error("The store cannot be written (%s). Events go out live, unnumbered.", error)
-        self.failure = str(error)
+    def _keep_spare(self) -> None:
+        spare = Spare(self._past.entries, self._past.layouts)
+        self._has_spare = self._has_spare or write_spare(self._config.state_dir, spare)
 
-    def _insert(self, event: Event) -> None:
-        monotonic_s, utc_s, clock_trusted = event.moment
-        seq = self._db.execute(
-            "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?)",
-            [event.bin, event.kind, utc_s, clock_trusted, self._boot_id, monotonic_s],
-        ).lastrowid
+    def _renew(self, why: Loss) -> None:
+        """What is missing may have been a fumigation, and events that were published."""
+        past, now = self._past, self._clock.kept_now(self._past.memory)
+        past.entries += doubts(past.entries, self._config, now, why.cause)
+        past.stream, past.memory[loss.KEY], self._is_renewed = new_stream(), encode(why), True
+
+    def _stage(self, update: Update) -> None:
+        past, unsaved = self._past, self._unsaved
+        self._waiting.waiters += [Waiter(each, self._forms.get(each.bin)) for each in update.events]
+        past.entries += update.entries
+        past.retained |= {topic: encode_retained(each) for topic, each in update.retained.items()}
+        for key, saved in update.memory.items():
+            if saved is None:
+                past.memory.pop(key, None)
+            else:
+                past.memory[key] = saved
+        unsaved.retained |= dict.fromkeys(update.retained)
+        unsaved.memory |= update.memory
+        unsaved.days += update.days
+        unsaved.dropped |= update.dropped
+
+    def _write(self, db: sqlite3.Connection) -> int:
+        """Gives the last seq."""
+        past, unsaved, last_seq = self._past, self._unsaved, self._past.last_seq
+        db.executemany("INSERT INTO layouts VALUES (?, ?, ?)", past.layouts[self._saved_layouts :])
+        for waiter in self._waiting.waiters:
+            last_seq = self._insert(db, *waiter) or last_seq
+        for entry in past.entries[self._saved_entries :]:
+            write_entry(db, entry)
+        for day in unsaved.days:
+            rows.insert_day(db, day, self._forms[day.bin])
+        for topic in unsaved.retained:
+            if (payload := past.retained.get(topic)) is None:  # it went out live, emptied
+                db.execute("DELETE FROM retained WHERE topic = ?", [topic])
+            else:
+                db.execute("REPLACE INTO retained VALUES (?, ?)", [topic, payload])
+        for key, saved in unsaved.memory.items():
+            write_memory(db, key, saved)
+        for command in unsaved.commands.items():
+            number = db.execute("REPLACE INTO commands VALUES (NULL, ?, ?)", command).lastrowid
+            db.execute("DELETE FROM commands WHERE number <= ? - ?", [number, MOST_COMMANDS])
+        for what, through in unsaved.dropped.items():
+            db.execute(rows.DROP, [what, *through])
+        return last_seq
+
+    def _insert(
+        self, db: sqlite3.Connection, event: Event, form: BinForm | None, needs_seq: bool
+    ) -> int | None:
+        seq = rows.number_event(db, event, self._clock.boot_id) if needs_seq else None
         payload = self.encode_event(event, seq)
-        self._db.execute("INSERT INTO outbox VALUES (?, ?, ?)", [seq, event.topic, payload])
-        match event.kind:
-            case "sweep":
-                version, columns = self._layouts[event.bin]
-                packed = np.array([event.values[each] for each in columns], "<f4").tobytes()
-                faults = encode(event.payload["faults"]).decode()
-                row = [seq, version, packed, faults]
-                self._db.execute("INSERT INTO sweeps VALUES (?, ?, ?, ?)", row)
-                digests.note_sweep(self._query, self.archive.layout, event.bin, utc_s)
-                note_setting(self._query, event.bin, self._bins[event.bin], utc_s)
-            case "sniff":
-                sniff = event.sniff
-                curves = [_pack(sniff.baseline), _pack(sniff.sample)] if sniff else [None, None]
-                row = [seq, payload.decode(), *curves]
-                self._db.execute("INSERT INTO sniffs VALUES (?, ?, ?, ?)", row)
-            case "alert":
-                self._db.execute("INSERT INTO alerts VALUES (?, ?)", [seq, payload.decode()])
-
-    def _insert_day(self, day: Day) -> None:
-        """A day that comes twice, as the clock is set back, keeps its first readings."""
-        if day.bin in self._layouts:
-            version, columns = self._layouts[day.bin]
-            means = pick(day.means.astype(float), day.columns, tuple(columns))
-            row = day.bin, day.day, version, means.astype("<f4").tobytes()
-            self._db.execute("INSERT OR IGNORE INTO days VALUES (?, ?, ?, ?)", row)
-
-    def _layout_version(self, config: Config, bin_name: str) -> tuple[int, list[str]]:
-        columns = list(config.columns(bin_name))
-        row = [bin_name, encode(StoredLayout(tuple(columns), config.places_m(bin_name))).decode()]
-        query = "SELECT version FROM layouts WHERE bin = ? AND json = ?"
-        insert = "INSERT INTO layouts VALUES (NULL, ?, ?) RETURNING version"
-        found = self._db.execute(query, row).fetchall() or self._db.execute(insert, row).fetchall()
-        return found[0][0], columns
+        if seq:
+            db.execute("INSERT INTO outbox VALUES (?, ?, ?)", [seq, event.topic, payload])
+        if event.kind == "alert":
+            db.execute("INSERT INTO alerts VALUES (NULL, ?)", [payload.decode()])
+        elif seq and event.kind == "sniff":
+            rows.insert_sniff(db, seq, event, payload)
+        elif seq and form:
+            rows.insert_sweep(db, seq, event, form, self.file)
+        return seq
 
 
 def encode_retained(payload: Payload | None) -> bytes:
     return b"" if payload is None else encode(payload)
-
-
-def _open(path: Path) -> sqlite3.Connection:
-    db = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)
-    version = db.execute("PRAGMA user_version").fetchone()[0]
-    try:
-        check_format(path, version)
-    except InputError:
-        db.close()
-        raise
-    db.execute("PRAGMA journal_mode = WAL")
-    db.execute("PRAGMA synchronous = FULL")  # a seq that was published must outlast a power cut
-    migrate(db)
-    return db
-
-
-def _pack(curve: Curve) -> bytes:
-    return np.column_stack([curve.times_s, curve.kohm]).astype("<f4").tobytes()

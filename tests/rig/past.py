@@ -41,7 +41,7 @@ class Past(Timeline):
 
     def __init__(self, site, days, toy=None):
         super().__init__(site, toy, step_s=0, start_s=time.time() - days * DAY_S)
-        self.store._db.execute("PRAGMA synchronous = OFF")
+        self.store.file.db.execute("PRAGMA synchronous = OFF")
         self.store._boot_id = "an earlier boot"
 
     @property

@@ -56,7 +56,7 @@ class Storage(Timeline):
 
     def restart(self):
         told = super().restart()
-        self.store._db.execute("PRAGMA synchronous = OFF")
+        self.store.file.db.execute("PRAGMA synchronous = OFF")
         return told
 
     @property

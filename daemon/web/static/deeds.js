@@ -235,8 +235,22 @@ export function startFumigation(bin, days) {
   );
 }
 
+const tick = (name, label, required) => ({ name, label, required, type: "checkbox" });
+
+export function denyFumigation(bin) {
+  open(
+    { deed: "fumigation-none", bin: bin.name },
+    {
+      title: `${bin.label} is not under fumigation`,
+      about: "The pump will draw this bin's air again at once.",
+      fields: [tick("checked", "It is not under gas, nor was in the last day", true), "note"],
+      shape: ({ checked, ...typed }) => given(typed),
+      action: "Confirm",
+    },
+  );
+}
+
 export function endFumigation(bin) {
-  const tick = (name, label, required) => ({ name, label, required, type: "checkbox" });
   open(
     { deed: "fumigation-end", bin: bin.name },
     {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from granaryd.daemon.alerts.agreement import FAMILIES
 from granaryd.daemon.alerts.book import SEVERITIES
+from granaryd.daemon.alerts.fumigation_rules import UNKNOWN
 from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.latitude import system_zone
 from granaryd.daemon.config.schema import SWITCH
@@ -13,7 +14,6 @@ from granaryd.daemon.records import Payload, time_of
 from granaryd.daemon.web.scene import Nothing, Scene
 
 WORST_FIRST = ("critical", "stale", "warning", "unsure", "info", "ok", "empty")
-LITTLE_ROOM_MB = 200
 AIR_NAMES = {
     "ambient_c": "the outdoor temperature",
     "ambient_rh_pct": "the outdoor humidity",
@@ -80,6 +80,7 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
         "fumigation": next(
             (each["evidence"] for each in own if each["kind"] == "fumigation"), None
         ),
+        "is_in_doubt": any(each["kind"] == UNKNOWN for each in own),
         "is_spoiling": is_spoiling,
         "life": _days_left(life, is_spoiling) if life and not life["is_stale"] else None,
         "fan": fan if fan and not fan["is_stale"] else None,
@@ -130,10 +131,6 @@ def _troubles(status: Payload) -> Iterator[str]:
     """Of the daemon itself. No alert tells of these."""
     health = status["health"]
     if not status["broker"]["connected"]:
-        yield "The MQTT broker cannot be reached, so no alert goes out to phones."
-    if health["store_error"]:
-        yield f"Nothing is being stored ({health['store_error']}), so the charts stand still."
-    elif health["disk_free_mb"] < LITTLE_ROOM_MB:
-        yield f"Only {health['disk_free_mb']} MB of disk is left."
+        yield f"No alert goes out to phones. MQTT broker: {health['broker_error'] or 'not reached'}"
     if health["reload_error"]:
         yield f"The new config was refused, and the old one runs on. {health['reload_error']}"

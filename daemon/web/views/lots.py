@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from granaryd.daemon.clerk import check_pump_stops
 from granaryd.daemon.control import Enter
-from granaryd.daemon.lots.deeds import Correct, Deed, Release, Seal, kind_of
+from granaryd.daemon.lots.deeds import Confirm, Correct, Deed, Release, Seal, kind_of
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
 from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS
@@ -81,7 +81,7 @@ def _deed(scene: Scene, fields: dict[str, Any]) -> Deed:
         raise PageError(f"That does not fit: {error}.") from error
     if odd := fields.keys() - {"deed", *deed.__struct_fields__}:
         raise PageError(f"A {kind_of(deed)} has no {min(odd)}.")
-    if isinstance(deed, Seal | Release) and deed.at_s:
+    if isinstance(deed, Seal | Release | Confirm) and deed.at_s:
         raise PageError("A fumigation starts and ends in the present.")
     return deed
 

@@ -11,7 +11,7 @@ from granaryd.daemon.records import Payload
 from granaryd.daemon.samples.folder import Folder
 from granaryd.daemon.samples.naming import checked_name
 from granaryd.daemon.samples.site_folder import given_labels, site_folder
-from granaryd.daemon.samples.stored import Selection, StoredSniff, StoredSniffs
+from granaryd.daemon.samples.stored import IS_DROPPED, Selection, StoredSniff, StoredSniffs
 from granaryd.daemon.web.scene import OfBin, PageError, Scene, Time
 
 PAGE_SNIFFS = 24
@@ -58,7 +58,8 @@ def listing(scene: Scene, asked: Before) -> Payload:
 def curves(scene: Scene, asked: OfSniff) -> Payload:
     """Each channel's resistance in % of its clean-air level. The sample starts at 0 s."""
     store = StoredSniffs(scene.config.state_dir)
-    if not (stored := _one(store, asked.seq)).channels:
+    stored = _one(store, asked.seq)
+    if not stored.channels or IS_DROPPED in stored.problems:
         return {"times_s": [], "lines": {}}
     sniff = store.curves(stored)
     phases = sniff.baseline, sniff.sample

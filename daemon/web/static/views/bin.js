@@ -69,6 +69,7 @@ export function binView(name, tabName = "grain") {
         bin.state,
         bin.is_stale,
         bin.fumigation,
+        bin.is_in_doubt,
         live.changes,
         live.site.system.health.ticks,
       ]);

@@ -58,6 +58,17 @@ function lotCards(lot, lots) {
 function fumigationCard(bin, days) {
   const running = bin.fumigation;
   const start = () => deeds.startFumigation(bin, days);
+  if (bin.is_in_doubt)
+    return card(
+      "Under fumigation?",
+      h("p", "The record may lack a fumigation, so no air is drawn from this bin until you say."),
+      h(
+        "div.buttons",
+        button("It is not", () => deeds.denyFumigation(bin), "main"),
+        button("It is", start),
+        button("It was aired today", () => deeds.endFumigation(bin)),
+      ),
+    );
   if (!running)
     return card(
       "Fumigation",

@@ -23,12 +23,12 @@ function checks({ health, broker, noses, siren }) {
     check(
       broker.connected ? "ok" : "critical",
       "MQTT broker",
-      `${broker.connected ? "Connected" : "No connection"} to ${broker.at}. ${counted(health.outbox_depth, "event")} waiting.`,
+      `${broker.connected ? "Connected" : "No connection"} to ${broker.at}. ${counted(health.outbox_depth, "event")} waiting. ${health.broker_error ?? ""}`,
     ),
     check(
       health.store_error ? "critical" : "ok",
       "Store",
-      health.store_error ?? `${health.disk_free_mb.toLocaleString("en")} MB free.`,
+      health.store_error ?? `${health.store_mb} MB, and ${health.disk_free_mb.toLocaleString("en")} MB free.`,
     ),
     check(
       health.clock_trusted ? "ok" : "unsure",

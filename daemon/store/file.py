@@ -1,0 +1,96 @@
+"""The store's file through its life: read, made, refused by the disk, damaged and salvaged."""
+
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from granaryd.daemon.history import digests
+from granaryd.daemon.store import salvage
+from granaryd.daemon.store.archive import StoredArchive
+from granaryd.daemon.store.connections import (
+    STORE_ERRORS,
+    is_damage,
+    open_to_read,
+    open_to_write,
+)
+from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
+from granaryd.daemon.store.past import add_checksums, recall, write_past
+
+log = logging.getLogger(__name__)
+
+
+class StoreFile:
+    """Until it can be opened to write, it is open to read."""
+
+    def __init__(self, state_dir: Path, progress: Callable[[], None]) -> None:
+        self.path, self._progress = state_dir / FILE_NAME, progress
+        with contextlib.suppress(OSError):
+            salvage.finish(state_dir)
+        self.db = open_to_read(self.path)
+        try:
+            self.past = recall(self.db, self.path)
+        except BaseException:
+            self.db.close()
+            raise
+        self.archive = StoredArchive(self.query)
+        self.is_writable = False
+        self.failure: str | None = None  # why the latest write was refused
+        self.damage = self.past.damage
+
+    def query(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
+        try:
+            return self.db.execute(query, values).fetchall()
+        except STORE_ERRORS as error:
+            self._suspect(error)
+            raise
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One transaction. If that fails, `failure` says why and nothing is raised."""
+        try:
+            with self.db:
+                yield self.db
+        except STORE_ERRORS as error:
+            self._suspect(error)
+            self._fail(error)
+
+    def open_to_write(self, is_rewritten: bool) -> bool:
+        """After salvaging it, if it is damaged."""
+        self.db.close()
+        self.is_writable = False
+        try:
+            if self.damage:
+                log.error("The store is damaged (%s). It is being salvaged.", self.damage)
+                cause = f"The store was damaged ({self.damage})"
+                salvage.salvage(self.path.parent, self.past, cause, self._progress)
+                self.damage = None
+            elif not self.path.exists():
+                salvage.create(self.path.parent, self.past)
+            self.db = open_to_write(self.path)
+            with self.db:
+                if is_rewritten:
+                    write_past(self.db, self.past)
+                elif self.past.version < FORMAT_VERSION:
+                    add_checksums(self.db)
+                self.db.set_progress_handler(self._progress, 10**5)
+                digests.close_past_days(self.query, self.archive.layout)
+                self.db.set_progress_handler(None, 0)
+        except (*STORE_ERRORS, OSError) as error:
+            self.damage = self.damage or (str(error) if is_damage(error) else None)
+            self._fail(error)
+            self.db.close()
+            self.db = open_to_read(self.path)
+            return False
+        self.is_writable, self.past.version = True, FORMAT_VERSION
+        return True
+
+    def _suspect(self, error: Exception) -> None:
+        """A file that is only open to read may be of an older format, and lack a table."""
+        if self.is_writable and is_damage(error):
+            self.damage = self.damage or str(error)
+
+    def _fail(self, error: Exception) -> None:
+        self.failure = getattr(error, "strerror", None) or str(error)

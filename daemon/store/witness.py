@@ -1,0 +1,63 @@
+"""Two small files beside the store. They show that it has lost something, and give back the ledger.
+
+SQLite takes a damaged or missing log for one that ends there, and a missing store for a new one.
+"""
+
+import contextlib
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from granaryd.daemon.files.replace import replace_file
+from granaryd.daemon.lots.deeds import Entry
+
+MARK_NAME, SPARE_NAME = "store.mark", "spare.json"
+MARK_BYTES = 128
+
+LayoutRow = tuple[int, str, str]
+
+
+class Mark(NamedTuple):
+    stream: str
+    last_seq: int
+    entries: int  # with those that the disk refused
+
+
+class Spare(msgspec.Struct):
+    entries: list[Entry] = []
+    layouts: list[LayoutRow] = []
+
+
+def read_mark(state_dir: Path) -> Mark | None:
+    with contextlib.suppress(OSError, ValueError):
+        return msgspec.json.decode((state_dir / MARK_NAME).read_bytes(), type=Mark)
+    return None
+
+
+def write_mark(state_dir: Path, mark: Mark, must_last: bool) -> None:
+    """In place, so that it works on a full disk. One that a power cut leaves behind is harmless."""
+    with contextlib.suppress(OSError):
+        file = os.open(state_dir / MARK_NAME, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
+        try:
+            os.pwrite(file, msgspec.json.encode(mark).ljust(MARK_BYTES), 0)
+            if must_last:
+                os.fsync(file)
+        finally:
+            os.close(file)
+
+
+def read_spare(state_dir: Path) -> Spare:
+    with contextlib.suppress(OSError, ValueError):
+        return msgspec.json.decode((state_dir / SPARE_NAME).read_bytes(), type=Spare)
+    return Spare()
+
+
+def write_spare(state_dir: Path, spare: Spare) -> bool:
+    try:
+        if spare != read_spare(state_dir):
+            replace_file(state_dir / SPARE_NAME, msgspec.json.encode(spare))
+    except OSError:
+        return False
+    return True
