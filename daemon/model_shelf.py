@@ -5,8 +5,8 @@ from pathlib import Path
 from granaryd.daemon.errors import read_bytes
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.limits import MODEL_FILE
-from granaryd.daemon.state_lock import READABLE_BY_ALL
 
+READABLE_BY_ALL = 0o644
 OPEN_FOLDER = 0o755
 
 

@@ -1,37 +1,53 @@
-"""One daemon to a state folder."""
+"""One daemon to a state folder, and one writer to a store.
+
+The locks are on the folder itself. So they need no room or right to write, hold under any of its
+names, and cannot be deleted.
+"""
 
 import contextlib
+import errno
 import fcntl
+import logging
 import os
+import random
+import struct
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.notify import watchdog_s
+from granaryd.daemon.store.formats import FILE_NAME
 
-READABLE_BY_ALL = 0o644
+# A folder takes one flock, and shared locks on bytes. A holder marks a byte and looks for others.
+WIRE_BYTE, STORE_BYTE = 0, 1
+FLOCK = struct.Struct("hhqqi0q")
+RETRY_S = 0.1
+WIRE_WAIT_PERIODS = 0.5  # of the watchdog; longer than a wire process may take to shut down
+
+log = logging.getLogger(__name__)
 
 
 @contextlib.contextmanager
 def lock_state_dir(config: Config) -> Iterator[int]:
     """Gives the descriptor of a second lock, for the wire process to hold until it ends."""
     with contextlib.ExitStack() as files:
+        folder = config.state_dir
         try:
-            config.state_dir.mkdir(parents=True, exist_ok=True)
-            daemon_lock = _open_lock(config.state_dir / "daemon.lock", files)
-            wire_lock = _open_lock(config.state_dir / "wire.lock", files)
-            fcntl.flock(daemon_lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            folder.mkdir(parents=True, exist_ok=True)
+            _check_permission(folder)
+            wire_lock = _open(folder, files)
+            for folder in {config.state_dir.resolve(), _store_folder(config.state_dir)}:
+                fcntl.flock(_open(folder, files), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            problem = (
-                f"another daemon, `map`, `check` or `sniff record` is using {config.state_dir}"
-            )
+            problem = f"another daemon, `map`, `check` or `sniff record` is using {folder}"
             raise InputError(config.path, "state_dir", problem, "Stop it first.") from None
         except OSError as error:
-            problem = f"cannot write in {config.state_dir} ({error.strerror})"
+            problem = f"cannot write in {folder} ({error.strerror})"
             cure = "Name a folder that this user may write in."
             raise InputError(config.path, "state_dir", problem, cure) from error
-        # A killed daemon's wire process may still be switching the outputs off.
-        fcntl.flock(wire_lock, fcntl.LOCK_EX)
+        _take_wire(wire_lock)
         yield wire_lock
 
 
@@ -40,25 +56,66 @@ def lock_store(state_dir: Path, may_wait: bool) -> Iterator[None]:
     """One writer at a time. Unless it may wait, it raises BlockingIOError if there is another."""
     state_dir.mkdir(parents=True, exist_ok=True)
     with contextlib.ExitStack() as files:
-        lock = _open_lock(state_dir / "store.lock", files)
-        fcntl.flock(lock, fcntl.LOCK_EX | (0 if may_wait else fcntl.LOCK_NB))
+        lock, has_waited = _open(_store_folder(state_dir), files), False
+        while not _mark_alone(lock, STORE_BYTE):
+            if not may_wait:
+                raise BlockingIOError(errno.EAGAIN, "another program holds the store")
+            if not has_waited:
+                log.info("Waiting for another program that holds the store.")
+            has_waited = True
+            time.sleep(random.uniform(0, RETRY_S))  # two that ask at once both step back
         yield
 
 
 def is_wire_held(state_dir: Path) -> bool:
     """By a daemon, or by a command that drives the devices itself."""
     with contextlib.ExitStack() as files:
-        try:
-            fcntl.flock(_open_lock(state_dir / "wire.lock", files), fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
+        return _is_marked(_open(state_dir, files), WIRE_BYTE)
 
 
-def _open_lock(path: Path, files: contextlib.ExitStack) -> int:
-    """Read-only, so that one that root has made serves the service too."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, READABLE_BY_ALL)
-    files.callback(os.close, descriptor)
-    with contextlib.suppress(PermissionError):
-        os.fchmod(descriptor, READABLE_BY_ALL)  # whatever the umask
+def _take_wire(lock: int) -> None:
+    """A killed daemon's wire process may still be switching the outputs off."""
+    _control(lock, fcntl.F_OFD_SETLK, fcntl.F_RDLCK, WIRE_BYTE)
+    give_up_s = time.monotonic() + WIRE_WAIT_PERIODS * watchdog_s()
+    while _is_marked(lock, WIRE_BYTE):
+        if time.monotonic() > give_up_s:
+            log.error(
+                "An earlier wire process does not end, and the ports that it holds stay down. "
+                "Kill it (granaryd.daemon.wire), or else reboot."
+            )
+            return
+        time.sleep(RETRY_S)
+
+
+def _check_permission(state_dir: Path) -> None:
+    """A read-only disk is a fault to ride out. A folder of someone else's is a mistake."""
+    is_read_only = os.statvfs(state_dir).f_flag & os.ST_RDONLY
+    if not (is_read_only or os.access(state_dir, os.W_OK) or (state_dir / FILE_NAME).exists()):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+
+
+def _store_folder(state_dir: Path) -> Path:
+    """Another one, if the store is a link."""
+    return Path(os.path.realpath(state_dir / FILE_NAME)).parent
+
+
+def _open(folder: Path, files: contextlib.ExitStack) -> int:
+    files.callback(os.close, descriptor := os.open(folder, os.O_RDONLY | os.O_DIRECTORY))
     return descriptor
+
+
+def _mark_alone(lock: int, byte: int) -> bool:
+    _control(lock, fcntl.F_OFD_SETLK, fcntl.F_RDLCK, byte)
+    if is_shared := _is_marked(lock, byte):
+        _control(lock, fcntl.F_OFD_SETLK, fcntl.F_UNLCK, byte)
+    return not is_shared
+
+
+def _is_marked(lock: int, byte: int) -> bool:
+    """By another."""
+    return _control(lock, fcntl.F_OFD_GETLK, fcntl.F_WRLCK, byte) != fcntl.F_UNLCK
+
+
+def _control(lock: int, command: int, kind: int, byte: int) -> int:
+    answer = fcntl.fcntl(lock, command, FLOCK.pack(kind, os.SEEK_SET, byte, 1, 0))
+    return int(FLOCK.unpack(answer)[0])

@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import fcntl
 import hashlib
 import itertools
 import json
@@ -13,6 +12,7 @@ import shutil
 import signal
 import sqlite3
 import stat
+import subprocess
 import tempfile
 import tomllib
 import zipfile
@@ -20,6 +20,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from granaryd.daemon.backup import archive as archive_module
 from granaryd.daemon.backup.named_files import named_files, with_paths
@@ -27,6 +28,7 @@ from granaryd.daemon.backup.snapshot import LiveStore
 from granaryd.daemon.config.crops import SHIPPED
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.files.replace import replace_file
+from granaryd.daemon.state_lock import lock_state_dir
 from granaryd.daemon.store.formats import FORMAT_VERSION
 from granaryd.drivers.assembly import shipped_profiles
 from rig.backups import (
@@ -69,7 +71,7 @@ def furnished(tmp_path_factory):
         past.finish()
     for name in "secrets/page", "state/models/earlier/x/0001.onnx", "state/sniffs/main/index.csv":
         put(site.folder / name, f"what {name} holds")
-    for name in "pins.json", "daemon.lock", "damaged/1/store.sqlite", "downloads/a.csv":
+    for name in "pins.json", "damaged/1/store.sqlite", "downloads/a.csv":
         put(site.folder / "state" / name, "[]")
     put(site.folder / "notes.txt", "named by nothing")
     crop = SHIPPED / "wheat.toml"
@@ -457,35 +459,30 @@ def test_a_new_card_gets_the_owners_and_modes_that_the_service_needs(depot, monk
         depot.run("backup", "--force", config=None)
         assert depot.file.stat().st_uid == 1234 and (state_dir / "store.sqlite-shm").exists()
         for folder, owner in (config.parent, 0), (state_dir, NOBODY):
-            for path in (each for each in folder.rglob("*") if each.suffix != ".lock"):
+            for path in folder.rglob("*"):
                 found, mode = path.stat(), 0o750 if path.is_dir() else 0o640
                 assert (found.st_uid, found.st_gid, found.st_mode & 0o777) == (owner, NOBODY, mode)
 
 
 def test_the_service_is_stopped_only_for_the_switch_and_started_again(depot, tmp_path, monkeypatch):
-    """This process plays the service, and a script plays systemctl."""
+    """A process with the wire's lock plays the service, and a script plays systemctl."""
     depot.run("backup")
     _, state_dir = install(tmp_path / "card")
     calls = tmp_path / "calls"
     script = f"""#!/bin/sh
         case $* in show*) cat {tmp_path}/pid; exit;; esac
         echo $2 $(ls {state_dir} | grep -c sqlite) >> {calls}
-        [ $2 = start ] || flock --unlock 0
+        [ $2 = start ] || kill $(cat {tmp_path}/pid)
     """
     put(tmp_path / "bin/systemctl", script).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path / 'bin'}:{os.environ['PATH']}")
-    with (state_dir / "daemon.lock").open("w"), (state_dir / "wire.lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        put(tmp_path / "pid", "0")
-        assert "Ctrl-C" in depot.run("restore", config=None, status=2) and not calls.exists()
-        put(tmp_path / "pid", str(os.getpid()))
-        stdin = os.dup(0)
-        os.dup2(lock.fileno(), 0)  # so that the script can let go of it
-        try:
-            assert "runs again" in depot.run("restore", config=None)
-        finally:
-            os.dup2(stdin, 0)
-            os.close(stdin)
+    with lock_state_dir(replace(load_config(depot.config), state_dir=state_dir)) as lock:
+        service = subprocess.Popen(["sleep", "60"], pass_fds=[lock])
+    put(tmp_path / "pid", "0")
+    assert "Ctrl-C" in depot.run("restore", config=None, status=2) and not calls.exists()
+    put(tmp_path / "pid", str(service.pid))
+    assert "runs again" in depot.run("restore", config=None)
+    service.wait()
     assert calls.read_text().splitlines() == ["stop 0", "start 1"]
 
 

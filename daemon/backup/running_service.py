@@ -47,7 +47,7 @@ def _service_holds(state_dir: Path) -> bool:
         opened = {each.resolve() for each in Path("/proc", pid, "fd").iterdir()}
     except OSError:  # no systemd, no such process, or not ours to look into
         return False
-    return state_dir.resolve() / "daemon.lock" in opened
+    return state_dir.resolve() in opened
 
 
 def _systemctl(verb: str) -> str | None:

@@ -22,7 +22,7 @@ def rows(store, query):
 
 def tree(folder):
     """Each file's content, and None for a folder."""
-    paths = (each for each in folder.rglob("*") if each.suffix not in (".lock", ".tty"))
+    paths = (each for each in folder.rglob("*") if each.suffix != ".tty")
     return {str(k.relative_to(folder)): k.read_bytes() if k.is_file() else None for k in paths}
 
 
