@@ -1,7 +1,6 @@
 """Commands to a running daemon: lines of JSON in turn, over a Unix socket in its state folder."""
 
 import contextlib
-import os
 import select
 import socket
 import threading
@@ -12,16 +11,15 @@ from typing import Any
 
 import msgspec
 
+from granaryd.daemon.control_socket import SOCKET_NAME, connect, is_welcome, listening
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.deeds import Deed
 from granaryd.daemon.samples.messages import Book, Leave, SampleCommand
 from granaryd.daemon.wire.protocol import Inspect
 
-SOCKET_NAME = "control.sock"
 TIMEOUT_S = 20.0
 NOTICE_HANG_UP_S = 0.1
-LONGEST_COMMAND_BYTES = 2**24  # a laboratory's table of some 50,000 rows
-OWNER_AND_GROUP = 0o660
+LONGEST_COMMAND_BYTES = 32 * 10**6  # a laboratory's table of over 100,000 rows
 
 
 class Status(msgspec.Struct, tag=True):
@@ -99,12 +97,15 @@ def converse(state_dir: Path, timeout_s: float | None) -> Iterator[Callable[[Com
     path = state_dir / SOCKET_NAME
     with socket.socket(socket.AF_UNIX) as link, link.makefile("rb") as lines:
         link.settimeout(timeout_s)
-        with _explained(path), _short_address(state_dir) as address:
-            link.connect(address)
+        with _explained(path):
+            connect(link, state_dir)
 
         def ask(command: Command) -> Any:
+            if len(asked := msgspec.json.encode(command) + b"\n") > LONGEST_COMMAND_BYTES:
+                problem = f"a command may hold {LONGEST_COMMAND_BYTES // 10**6} MB"
+                raise InputError("Nothing was entered", "", problem, "Enter it in parts.")
             with _explained(path):
-                link.sendall(msgspec.json.encode(command) + b"\n")
+                link.sendall(asked)
                 if not (line := lines.readline()):
                     cure = "It has stopped, or is an older version. See its log, and restart it."
                     raise InputError(path, "", "no answer from the daemon", cure)
@@ -138,19 +139,9 @@ def is_running(state_dir: Path) -> bool:
 @contextlib.contextmanager
 def serve_commands(state_dir: Path, submit: Submit) -> Iterator[None]:
     """`submit` is called from other threads. The caller holds the folder's lock."""
-    path = state_dir / SOCKET_NAME
-    path.unlink(missing_ok=True)
-    with socket.socket(socket.AF_UNIX) as listener:
-        with _short_address(state_dir) as address:
-            listener.bind(address)
-        path.chmod(OWNER_AND_GROUP)
-        listener.listen()
+    with listening(state_dir) as listener:
         threading.Thread(target=_accept, args=[listener, submit], daemon=True).start()
-        try:
-            yield
-        finally:
-            listener.shutdown(socket.SHUT_RDWR)
-            path.unlink(missing_ok=True)
+        yield
 
 
 def _accept(listener: socket.socket, submit: Submit) -> None:
@@ -165,7 +156,7 @@ def _serve(link: socket.socket, submit: Submit) -> None:
         link.settimeout(TIMEOUT_S)
         lines = ending.enter_context(link.makefile("rb"))
         (hang_up := select.poll()).register(link, select.POLLHUP)
-        while line := lines.readline(LONGEST_COMMAND_BYTES):
+        while is_welcome(link) and (line := lines.readline(LONGEST_COMMAND_BYTES)):
             command = msgspec.json.decode(line, type=Command)
             if isinstance(command, Book):
                 link.settimeout(None)  # a person may be fetching a jar
@@ -175,13 +166,3 @@ def _serve(link: socket.socket, submit: Submit) -> None:
                 if hang_up.poll(0):
                     return
             link.sendall(msgspec.json.encode(answer.result()) + b"\n")
-
-
-@contextlib.contextmanager
-def _short_address(state_dir: Path) -> Iterator[str]:
-    """A socket's address holds only 107 bytes, and a state folder's path may be longer."""
-    folder = os.open(state_dir, os.O_PATH)
-    try:
-        yield f"/proc/self/fd/{folder}/{SOCKET_NAME}"
-    finally:
-        os.close(folder)

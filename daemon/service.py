@@ -18,12 +18,11 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from granaryd.daemon import control
-from granaryd.daemon.busy import Busy
 from granaryd.daemon.clock import Clock, Inbox
 from granaryd.daemon.config.reloading import difference_on_disk, load_for_reload
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.hangs import end_if_stuck
+from granaryd.daemon.hangs import Progress, end_if_stuck
 from granaryd.daemon.health import Health
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.ledger import Ledger
@@ -64,10 +63,10 @@ def open_service(config: Config, clock: Clock) -> Iterator["Service"]:
         switch_pins_off(config.state_dir)  # first of all: the last run may have been killed
         with (
             lock_store(config.state_dir, may_wait=True),
-            contextlib.closing(Store(config, clock, Busy())) as store,
+            contextlib.closing(Store(config, clock, progress := Progress())) as store,
             contextlib.closing(Service(config, clock, store, lock)) as service,
             control.serve_commands(config.state_dir, service.submit),
-            end_if_stuck(service.post),
+            end_if_stuck(service.post, progress),
         ):
             yield service
 

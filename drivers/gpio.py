@@ -73,12 +73,14 @@ class Pins(Link, Device):
 
     def _switch(self, pin: str, lease: threading.Timer | None) -> None:
         with self._line(pin) as line:
-            line.write(lease is not None)
+            if not lease:
+                line.write(False)
             if earlier := self._leases.pop(pin, None):
                 earlier.cancel()
-            if lease:
+            if lease:  # first, since a write that hangs may still take effect
                 self._leases[pin] = lease
                 lease.start()
+                line.write(True)
 
     def _end_lease(self, pin: str) -> None:
         # A failure shows at the next read-back.

@@ -32,13 +32,14 @@ def test_nothing_is_lost_or_told_twice_through_kills_and_power_cuts(tmp_path, ne
         need_program(program, program)
     blows = [
         ("creation", "power"),
+        ("sync", "both"),
+        ("recovery", "power"),
         ("alert", "both"),
         ("sniff", "both"),
         ("entry", "power"),
         ("migration", "power"),
         ("drain", "main"),
         ("acknowledgement", "wire"),
-        ("commit", "power"),
     ]
     with contextlib.closing(Life(tmp_path, seed=1)) as life:
         assert all(life.strike(*blow) for blow in blows)

@@ -16,6 +16,7 @@ from typing import Any
 import msgspec
 from msgspec.json import decode
 
+from granaryd.daemon.files.replace import sync_folder
 from granaryd.daemon.store import loss
 from granaryd.daemon.store.archive import StoredLayout
 from granaryd.daemon.store.connections import STORE_ERRORS, empty_store, open_to_read
@@ -98,16 +99,16 @@ def salvage(state_dir: Path, past: Past, cause: str, progress: Callable[[], None
 def finish(state_dir: Path) -> None:
     """Puts a store that is ready in the place of the old one, which is set aside whole."""
     for ready in state_dir.glob(f"{READY}*"):
-        sync(state_dir)
+        sync_folder(state_dir)
         folder = state_dir / DAMAGED / ready.name.removeprefix(READY)
         for suffix in ("", "-wal", "-shm", "-journal"):
             if (old := state_dir / f"{FILE_NAME}{suffix}").exists():
                 folder.mkdir(parents=True, exist_ok=True)
                 old.rename(folder / old.name)
                 for each in (folder, folder.parent, state_dir):
-                    sync(each)
+                    sync_folder(each)
         ready.rename(state_dir / FILE_NAME)
-        sync(state_dir)
+        sync_folder(state_dir)
 
 
 @contextlib.contextmanager
@@ -121,7 +122,8 @@ def _draft(state_dir: Path) -> Iterator[sqlite3.Connection]:
             yield db
             db.commit()
             db.execute("PRAGMA journal_mode = WAL")
-        sync(path)
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
         on_failure.pop_all()
 
 
@@ -173,11 +175,3 @@ def _first_seq_with_room(path: Path, last_seq: int) -> int:
 def _unused_number(state_dir: Path) -> str:
     names = map(str, itertools.count(1))
     return next(each for each in names if not (state_dir / DAMAGED / each).exists())
-
-
-def sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

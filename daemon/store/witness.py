@@ -5,6 +5,7 @@ SQLite takes a damaged or missing log for one that ends there, and a missing sto
 
 import contextlib
 import os
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,7 +33,9 @@ class Spare(msgspec.Struct):
 
 def read_mark(state_dir: Path) -> Mark | None:
     with contextlib.suppress(OSError, ValueError):
-        return msgspec.json.decode((state_dir / MARK_NAME).read_bytes(), type=Mark)
+        text = (state_dir / MARK_NAME).read_bytes()
+        mark, crc32 = msgspec.json.decode(text, type=tuple[Mark, int])
+        return mark if crc32 == _crc32(mark) else None  # or a power cut has torn it
     return None
 
 
@@ -41,7 +44,7 @@ def write_mark(state_dir: Path, mark: Mark, must_last: bool) -> None:
     with contextlib.suppress(OSError):
         file = os.open(state_dir / MARK_NAME, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
         try:
-            os.pwrite(file, msgspec.json.encode(mark).ljust(MARK_BYTES), 0)
+            os.pwrite(file, msgspec.json.encode([mark, _crc32(mark)]).ljust(MARK_BYTES), 0)
             if must_last:
                 os.fsync(file)
         finally:
@@ -61,3 +64,7 @@ def write_spare(state_dir: Path, spare: Spare) -> bool:
     except OSError:
         return False
     return True
+
+
+def _crc32(mark: Mark) -> int:
+    return zlib.crc32(msgspec.json.encode(mark))

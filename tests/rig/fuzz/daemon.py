@@ -8,6 +8,7 @@ import msgspec
 
 from granaryd.daemon import control
 from granaryd.daemon.config.load import load_config
+from granaryd.daemon.control_socket import SOCKET_NAME
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.deeds import Deed
 from granaryd.daemon.lots.ledger import Ledger
@@ -74,7 +75,7 @@ def control_socket(folder):
         if b"Reload" in data or b"TakeSniff" in data:
             return False
         live.service()
-        path = str(live.config.state_dir / control.SOCKET_NAME)
+        path = str(live.config.state_dir / SOCKET_NAME)
         is_answered = live.exchange(socket.AF_UNIX, path, data + b"\n", data.count(b"\n") + 1)
         assert live.exchange(socket.AF_UNIX, path, b'{"type":"Retained"}\n'), "the daemon has gone"
         return bool(is_answered)
