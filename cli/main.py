@@ -10,6 +10,7 @@ from granaryd.cli.alert import alert
 from granaryd.cli.backup import backup, restore
 from granaryd.cli.check import check
 from granaryd.cli.clock import clock
+from granaryd.cli.commands import commands
 from granaryd.cli.demo.command import demo
 from granaryd.cli.example import example
 from granaryd.cli.export import export
@@ -41,7 +42,7 @@ BAD_INPUT_STATUS = 2
 @click.group(
     commands=[
         *(scan, init, map_sensors, check),
-        *(run, status, reload, off, alert, clock, backup, restore),
+        *(run, status, reload, off, alert, clock, commands, backup, restore),
         *(lots, lab, forecast, fumigation, report, export),
         *(example, sniff, factors, train, predict, model, mill),
         *(demo, replay, sim),
