@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import subprocess
 import threading
 
 import pytest
@@ -11,6 +10,7 @@ from granaryd.daemon.config.load import load_config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
 from granaryd.daemon.state_lock import is_wire_held, lock_state_dir, lock_store
+from rig.disks import Disk
 from rig.header_nose import SAMPLE_PIN, HeaderNose
 
 
@@ -21,12 +21,8 @@ def config_with(site, state_dir):
 
 @pytest.fixture(params=["ro", "size=4k,nr_inodes=1"])
 def failing_disk(request, tmp_path):
-    (folder := tmp_path / "state").mkdir()
-    command = ["mount", "-t", "tmpfs", "-o", request.param, "tmpfs", folder]
-    if subprocess.run(command, capture_output=True).returncode:
-        pytest.skip("mounting a tmpfs needs root")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
+    with contextlib.closing(Disk(tmp_path / "state", request.param)) as disk:
+        yield disk.folder
 
 
 @pytest.mark.parametrize("other", ["state", "link", "elsewhere"])

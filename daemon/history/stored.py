@@ -96,6 +96,11 @@ class StoredHistory(StoreReader):
         query = f"SELECT count(*) FROM ({events} LIMIT ?)"
         return int(self.query(query, [bin_name, kind, from_s, before_s, most])[0][0])
 
+    def was_swept(self, bin_name: str, from_s: float, before_s: float) -> bool:
+        if from_s < self.swept_from_s and digests.versions(self.query, bin_name, from_s, before_s):
+            return True
+        return bool(self.count(bin_name, "sweep", from_s, before_s, most=1))
+
     def sweep_at(self, bin_name: str, utc_s: float) -> Sweeps | None:
         """The last one up to then."""
         query = f"SELECT {sweeps.FIELDS} {sweeps.OF_BIN} AND utc_s <= ? ORDER BY utc_s DESC LIMIT 1"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Literal
 
-from granaryd.daemon.alerts import fumigation_rules
+from granaryd.daemon.alerts import fumigation_rules, system_rules
 from granaryd.daemon.alerts.book import SEVERITIES
 from granaryd.daemon.forecast.sheet import UNITS
 from granaryd.daemon.history.curves import Span
@@ -21,7 +21,7 @@ def is_fault(kind: str) -> bool:
 
 def ground_of(episode: Episode) -> Ground:
     kind = episode.alert["kind"]
-    if is_fault(kind):
+    if is_fault(kind) or kind in system_rules.KINDS:
         return "equipment"
     return "notice" if kind in NOTICES else "predicted" if kind in UNITS else "measured"
 

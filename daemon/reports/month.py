@@ -75,6 +75,7 @@ class Line(NamedTuple):
             for each in sorted(chapter.episodes, key=gravity, reverse=True)
         )
         remarks = [*kinds, *["Fumigation"] * bool(chapter.fumigations)]
+        remarks += ["From daily figures"] * bool(chapter.survey.digested_before_s)
         return list(dict.fromkeys(remarks + ["Unset clock"] * bool(chapter.survey.unset_clock)))
 
     @property
@@ -152,7 +153,7 @@ def _names(config: Config, history: StoredHistory, asked: Sequence[str], span: S
     for name in asked:
         if name not in (known := [*config.bins, *former]):
             raise InputError("--bin", "", f"there is no bin {name!r}", suggest(name, known))
-    was_read = [name for name in former if history.count(name, "sweep", *span, most=1)]
+    was_read = [name for name in former if history.was_swept(name, *span)]
     return list(dict.fromkeys(asked)) or [*config.bins, *was_read]
 
 

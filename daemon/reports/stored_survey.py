@@ -15,6 +15,7 @@ from granaryd.daemon.history.stored import OF_BIN, StoredHistory
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.survey import Batch, Survey
+from granaryd.daemon.stopwatch import DAY_S
 
 TIMES = f"SELECT utc_s, clock_trusted {OF_BIN} AND utc_s >= ? AND utc_s < ? ORDER BY utc_s"
 LATE_PERIODS = 1.5
@@ -34,15 +35,34 @@ def survey_bin(
     changes_s = [each.since_s for each in settings.changes]
     survey = Survey(bulk, Cover(ledger, name), span, config.zone, changes_s)
     for piece in shown(survey.pieces):
+        period_s = settings.at(piece[0]).sweep_every_s
+        if piece[0] < history.swept_from_s:
+            survey.digested_before_s = edge_s = min(history.swept_from_s, piece[1])
+            _take_digests(history, name, survey, (piece[0], edge_s), period_s)
+            piece = edge_s, piece[1]
         if rows := history.query(TIMES, [name, *piece]):
             times_s, is_trusted = map(np.array, zip(*rows, strict=True))
-            period_s = settings.at(piece[0]).sweep_every_s
             for batch in _batches(history, name, survey, piece, times_s, period_s):
                 survey.take(batch)
             unset = [(times_s[at][0], times_s[at][-1]) for at, on in _runs(is_trusted) if not on]
             spans.extend(survey.unset_clock, unset, LATE_PERIODS * period_s)
     survey.finish()
     return survey
+
+
+def _take_digests(
+    history: StoredHistory, name: str, survey: Survey, piece: Span, period_s: float
+) -> None:
+    """All that retention has left. They do not tell when the fan ran."""
+    columns = [each for each in history.layout(name, piece).columns if each != "fan"]
+    days = history.days(name, columns, *piece).read_rows()
+    if len(days.first_s):
+        first_s, last_s = (np.clip(each, piece[0], piece[1] - 1) for each in days[1:3])
+        # A day that was cut at midnight stands for its end of the piece.
+        first_s[0] = piece[0] if first_s[0] - piece[0] <= DAY_S / 2 + period_s else first_s[0]
+        last_s[-1] = piece[1] - 1 if piece[1] - last_s[-1] <= DAY_S / 2 + period_s else last_s[-1]
+        sweeps = np.maximum(days.counts.max(axis=1), (days.last_s - days.first_s) // period_s + 1)
+        survey.take(Batch(days._replace(first_s=first_s, last_s=last_s), sweeps, period_s))
 
 
 def _batches(

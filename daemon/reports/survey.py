@@ -63,6 +63,7 @@ class Survey:
         self.air = {key: Track((key,), self.step_s) for key in AIR_UNITS}
         self.fan_runs: list[Span] = []
         self.unset_clock: list[Span] = []
+        self.digested_before_s: float | None = None  # if retention has dropped its first sweeps
         self.due, self.usable = np.zeros(len(bulk)), np.zeros(len(bulk))  # by sensor
         self.highest_c = np.full(len(bulk), np.nan)
         self._latest_days: deque[Series] = deque()

@@ -42,7 +42,7 @@ class Past(Timeline):
     def __init__(self, site, days, toy=None):
         super().__init__(site, toy, step_s=0, start_s=time.time() - days * DAY_S)
         self.store.file.db.execute("PRAGMA synchronous = OFF")
-        self.store._boot_id = "an earlier boot"
+        self.store._clock.boot_id = "an earlier boot"
 
     @property
     def now_s(self):

@@ -1,0 +1,219 @@
+"""A store that is damaged, lost or behind what was published."""
+
+import contextlib
+import random
+import shutil
+
+import pytest
+
+from granaryd.daemon.errors import InputError
+from granaryd.daemon.history.stored import StoredHistory
+from granaryd.daemon.lots.checks import LedgerError
+from granaryd.daemon.lots.deeds import Confirm, Lost, Note, Release, Result, Seal
+from granaryd.daemon.lots.ledger import mend
+from granaryd.daemon.lots.site_rules import unpumped_bins
+from granaryd.daemon.store import salvage, scrub
+from granaryd.daemon.store.reader import read_sure_ledger
+from rig.disks import PAGE_BYTES, overwrite, pages_of, zero_pages
+from rig.old_formats import downgrade
+from rig.programs import eventually, granaryd
+from rig.site import smell
+from rig.storage import HOUR_S, Storage
+
+SWEEPS = 240
+TOLD = ["store_damaged raised", "fumigation_unknown raised"]
+
+
+class Stopped(Storage):
+    """Ten days of a lot that is too hot, after a clean stop."""
+
+    def __init__(self, site):
+        super().__init__(site, HOUR_S, air=["ambient_c"])
+        self.load("other")
+        self.hold(10, 42, ambient_c=10.0)
+        self.enter(Result(lot="one", moisture_pct=13.5))
+        self.folder, self.path = self.config.state_dir, self.store.file.path
+        self.stream, self.last_seq = self.store.stream, self.store.outbox(0, 999)[-1][0]
+        self.entries = self.store.entries()
+        self.store.close()
+
+    def sweeps(self):
+        return sum(len(each.times_s) for each in StoredHistory(self.folder).sweeps("north"))
+
+    def unpumped(self):
+        return unpumped_bins(self.monitor.ledger, self.config, self.now_s)
+
+    def assert_resumes(self):
+        """As each loss must leave it."""
+        assert self.store.stream != self.stream
+        assert self.store.entries()[: len(self.entries)] == self.entries
+        assert self.unpumped() == {"north"}
+        self.hold(2, 42, ambient_c=10.0)
+        assert self.store.outbox(self.last_seq, 1)[0][2].count(self.store.stream.encode()) == 1
+        assert self.store.file.query("PRAGMA integrity_check") == [("ok",)]
+        is_open = {each["id"] for each in self.monitor.open_alerts()}
+        episodes = StoredHistory(self.folder).episodes()
+        assert {each.alert["id"] for each in episodes if not each.cleared_s} <= is_open
+        assert "over_temperature" in [each["kind"] for each in self.monitor.open_alerts()]
+        stream = self.store.stream
+        assert (self.restart(), self.store.stream) == ([], stream)
+
+
+@pytest.fixture
+def stopped(paper_site):
+    return Stopped(paper_site)
+
+
+def scrubbed(path):
+    found = []
+    scrub.start_scrub(path, found.append).join()
+    return found
+
+
+def test_a_lost_header_is_set_aside_whole_and_all_else_is_saved(stopped):
+    zero_pages(stopped.path, 1)
+    damaged = stopped.path.read_bytes()
+    with pytest.raises(InputError, match="may lack a fumigation"):
+        read_sure_ledger(stopped.folder)
+    assert stopped.restart()[0] == "store_damaged raised"
+    assert (stopped.folder / "damaged/1/store.sqlite").read_bytes() == damaged
+    assert stopped.sweeps() == SWEEPS
+    stopped.assert_resumes()
+
+
+@pytest.mark.parametrize("table", ["ledger", "memory", "layouts", "stream", "retained"])
+def test_what_a_start_reads_is_checked_and_the_ledger_has_a_spare(stopped, table):
+    zero_pages(stopped.path, *pages_of(stopped.path, table))
+    assert set(TOLD) <= set(stopped.restart())
+    assert stopped.sweeps() == SWEEPS
+    stopped.assert_resumes()
+
+
+def test_one_changed_digit_of_a_result_is_noticed(stopped):
+    overwrite(stopped.path, stopped.path.read_bytes().index(b'"moisture_pct":13.5') + 16, b"8")
+    assert stopped.restart() == TOLD
+    stopped.assert_resumes()
+
+
+def test_damage_deep_in_the_past_is_found_by_the_scrub_and_costs_only_its_page(stopped):
+    leaves = pages_of(stopped.path, "sweeps")
+    zero_pages(stopped.path, leaves[1])
+    assert stopped.restart() == []
+    (stopped.store.file.damage,) = scrubbed(stopped.path)
+    assert stopped.store.mend()
+    assert stopped.restart() == TOLD
+    assert stopped.alerts[-2]["evidence"]["incomplete"] == ["sweeps"]
+    assert SWEEPS - PAGE_BYTES // 45 < stopped.sweeps() < SWEEPS
+    stopped.assert_resumes()
+
+
+@pytest.mark.parametrize("fate", ["deleted", "emptied", "halved", "noise"])
+def test_a_lost_file_is_no_new_store(stopped, fate):
+    content = stopped.path.read_bytes()
+    stopped.path.unlink()
+    left = {"emptied": b"", "halved": content[: len(content) // 2]}
+    left["noise"] = random.Random(1).randbytes(len(content))
+    if fate in left:
+        stopped.path.write_bytes(left[fate])
+    assert set(TOLD) <= set(stopped.restart())
+    assert (stopped.sweeps() > 0) == (fate == "halved")
+    stopped.assert_resumes()
+
+
+def test_a_store_that_has_slipped_back_reuses_no_seq(stopped):
+    earlier = stopped.path.read_bytes()
+    stopped.restart()
+    stopped.hold(1, 42)
+    stopped.enter(Note(lot="one", note="in the log that is lost"))
+    stopped.entries, stopped.last_seq = stopped.store.entries(), stopped.last_seq + 24
+    stopped.store.close()
+    stopped.path.write_bytes(earlier)
+    assert stopped.restart() == TOLD
+    assert "lacks its last" in stopped.alerts[-2]["message"]
+    stopped.assert_resumes()
+
+
+def test_a_damaged_store_of_an_older_format_is_salvaged(stopped):
+    downgrade(stopped.folder, 3)
+    for name in ("store.mark", "spare.json"):
+        (stopped.folder / name).unlink()
+    zero_pages(stopped.path, *pages_of(stopped.path, "retained"))
+    assert stopped.restart() == TOLD
+    assert stopped.sweeps() == SWEEPS
+    stopped.assert_resumes()
+
+
+def test_random_damage_never_stops_the_monitor(stopped, tmp_path):
+    sound, draw = shutil.copytree(stopped.folder, tmp_path / "sound"), random.Random(8)
+    for _ in range(12):
+        shutil.rmtree(stopped.folder)
+        shutil.copytree(sound, stopped.folder)
+        for _ in range(draw.choice([1, 3, 30])):
+            at = draw.randrange(1, stopped.path.stat().st_size // 512) * 512
+            overwrite(stopped.path, at, draw.choice([bytes(512), draw.randbytes(512)]))
+        stopped.restart()
+        stopped.store.file.damage = next(iter(scrubbed(stopped.path)), None)
+        assert stopped.store.mend()
+        stopped.restart()
+        stopped.hold(1.1, 42)
+        assert stopped.store.entries()[:2] == stopped.entries
+        stopped.store.close()
+
+
+def test_a_salvage_that_is_cut_short_is_ended_by_the_next_start(stopped, monkeypatch):
+    zero_pages(stopped.path, 1)
+    syncs = iter(range(2))
+    with monkeypatch.context() as patch, contextlib.suppress(StopIteration):
+        patch.setattr(salvage, "sync_folder", lambda _: next(syncs))
+        stopped.restart()
+    assert not stopped.path.exists()
+    assert stopped.restart() == TOLD
+    assert stopped.sweeps() == SWEEPS
+
+
+@pytest.mark.parametrize(
+    ("answer", "hours_held"),
+    [(Confirm(bin="north"), 0), (Release(bin="north"), 24), (Seal(bin="north", days=1), None)],
+)
+def test_only_a_persons_answer_lifts_the_hold(stopped, answer, hours_held):
+    stopped.path.unlink()
+    stopped.restart()
+    stopped.read(20, ambient_c=0.0, ambient_rh_pct=60.0)
+    assert stopped.latest("advice/aeration")["run"] is False
+    for alert in stopped.monitor.open_alerts():
+        stopped._commit(stopped.monitor.acknowledge(alert["id"], stopped._now())[1])
+    assert [each["kind"] for each in stopped.monitor.open_alerts()] == ["fumigation_unknown"]
+    assert stopped.unpumped() == {"north"}
+    assert "fumigation_unknown cleared" in stopped.enter(answer)
+    assert bool(stopped.unpumped()) == (hours_held != 0)
+    stopped.wait(1.01)
+    assert bool(stopped.unpumped()) == (hours_held is None)
+    with pytest.raises(LedgerError):
+        stopped.enter(Confirm(bin="north"))
+
+
+def test_an_entry_that_rests_on_a_lost_one_is_lost_too_and_numbers_stand(stopped):
+    stopped.restart()
+    stopped.enter(Seal(bin="north", days=3))
+    _, result, seal = stopped.store.entries()
+    assert [each.deed for each in mend([result, seal])] == [Lost(), Lost(), seal.deed]
+
+
+def test_the_daemon_salvages_as_it_runs_and_pumps_only_once_it_is_told(site, broker):
+    site.bin("north", "cables", {"A": 42.0})
+    nose = site.nose("main", "abc", {"north": smell([0.3, 0.1, 0.2])})
+    heard, path = broker.subscribe(), site.folder / "state" / "store.sqlite"
+    daemon = site.run()
+    before = heard.wait("north/alert")
+    daemon.stop()
+    zero_pages(path, *pages_of(path, "sweeps"))  # which no start reads
+    site.run()
+    assert "damaged/1" in heard.wait("system/alert", kind="store_damaged")["message"]
+    heard.wait("north/alert", kind="fumigation_unknown")
+    reads = len(nose.reads_s)
+    assert heard.wait_more("north/sweep", 4)["stream"] != before["stream"]
+    assert len(nose.reads_s) == reads
+    assert heard.told().count("over_temperature raised") == 1
+    assert "store_fault raised" not in heard.told()
+    granaryd("fumigation", "none", "north", "--config", site.write(), check=True)
+    eventually(lambda: 1 in nose.pumps_on())
