@@ -362,8 +362,7 @@ class Service:
         self._guard_pumps()  # first, since the disk may be slow
         if is_news or update.events or update.entries:
             self._with_time(update)
-        was_stored = self._store.commit(update, goes_live=self._publisher.is_connected)
-        self._publisher.publish(update, was_stored)
+        self._publisher.publish(update, was_stored=self._store.commit(update))
         self._upkeep.note_write()
         self._schedule.wants_siren = self._monitor.wants_siren
         for event in update.events:

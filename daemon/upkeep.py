@@ -50,7 +50,7 @@ class Upkeep:
         if not self._store.file.damage or now_s < self._salvage_due_s:
             return False
         self._salvage_due_s = now_s + self._salvage_again_s
-        self._salvage_again_s *= 2
+        self._salvage_again_s, self._failure = 2 * self._salvage_again_s, None
         return True
 
     def go_round(

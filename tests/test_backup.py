@@ -43,8 +43,8 @@ from rig.backups import (
 from rig.kills.card import Card
 from rig.old_formats import downgrade
 from rig.past import Past, hang
-from rig.programs import granaryd
-from rig.site import Site
+from rig.programs import eventually, granaryd
+from rig.site import Site, smell
 
 NOBODY = 65534
 SWEEPS = "SELECT * FROM sweeps"
@@ -163,7 +163,13 @@ def scribble_on_sweeps(depot):
 
 FAULTS = {
     "store.sqlite: is damaged": scribble_on_sweeps,
-    "it holds no store": lambda depot: depot.store.write_bytes(b""),
+    "lacks its last 1 events": lambda depot: rows(
+        depot.store, "UPDATE sqlite_sequence SET seq = seq - 1"
+    ),
+    "damaged": lambda depot: rows(
+        depot.store, "UPDATE ledger SET json = replace(json, '13.0', '18.0')"
+    ),
+    "missing or empty": lambda depot: depot.store.write_bytes(b""),
     "not a database": lambda depot: depot.store.write_bytes(b"x" * 5000),
     "no store to back up": lambda depot: depot.store.unlink(),
     "newer format 99": lambda depot: rows(depot.store, "PRAGMA user_version = 99"),
@@ -484,6 +490,33 @@ def test_the_service_is_stopped_only_for_the_switch_and_started_again(depot, tmp
     assert "runs again" in depot.run("restore", config=None)
     service.wait()
     assert calls.read_text().splitlines() == ["stop 0", "start 1"]
+
+
+def test_a_live_site_moves_to_a_new_stream_and_pumps_only_once_confirmed(site, broker, cli):
+    site.bin("north", "cables", {"a": 20.0})
+    nose = site.nose("main", ["x"], {"north": smell([0.3])})
+    heard, file = broker.subscribe(), site.folder / "live.zip"
+    daemon, options = site.run(), ("--config", site.folder / "granaryd.toml")
+    first = heard.wait("north/sweep")
+    assert cli("backup", file, *options).status == 0
+    refused = cli("restore", file, "--force", *options)
+    assert refused.status == 2 and "systemctl stop granaryd" in refused.err
+    assert heard.wait_more("north/sweep", 1)["stream"] == first["stream"] and daemon.stop() == 0
+    done = cli("restore", file, "--force", "--json", *options)
+    assert "granaryd fumigation none north" in done.err
+    stream = json.loads(done.out)["stream"]
+    assert stream != first["stream"]
+    site.run()
+    heard.wait("system/alert", kind="store_restored", stream=stream)
+    sweeps = len(heard.payloads("north/sweep", stream=stream))
+
+    def has_swept_unpumped():
+        assert 1 not in nose.pumps_on()
+        return len(heard.payloads("north/sweep", stream=stream)) > sweeps + 3
+
+    eventually(has_swept_unpumped)
+    assert cli("fumigation", "none", "north", *options).status == 0
+    eventually(lambda: 1 in nose.pumps_on())
 
 
 def test_a_replaced_file_is_synced_with_its_folder_and_leaves_no_draft(tmp_path, monkeypatch):

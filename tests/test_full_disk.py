@@ -23,7 +23,9 @@ def disk(tmp_path):
 def sweep_refused(store, temp_c, goes_live):
     store.store.file.db.execute("PRAGMA query_only = ON")
     swept = Swept("north", dict.fromkeys(SENSORS, temp_c), {})
-    assert not store.store.commit(store.monitor.sweep(swept, store._now()), goes_live)
+    assert not store.store.commit(store.monitor.sweep(swept, store._now()))
+    if goes_live:
+        assert all(b'"seq":null' in payload for _, payload in store.store.take_refused())
     store.store.file.db.execute("PRAGMA query_only = OFF")
     store.time_s += 60
 
@@ -50,12 +52,10 @@ def test_what_neither_disk_nor_broker_took_is_numbered_later(paper_site, monkeyp
     store = Storage(paper_site, 60)
     for _ in range(10):
         sweep_refused(store, 42.0, goes_live=False)
-    for _ in range(5):  # the broker is back first
-        sweep_refused(store, 20.0, goes_live=True)
-    store.read(20)
-    assert sent(store) == ["alert", "sweep", "sweep", "sweep", "alert", "sweep"]
-    assert history(store) == [("raised", 1), ("cleared", 5)]
-    assert store.store.lost_events == 12
+    store.read(42)
+    assert sent(store) == ["alert", "sweep", "sweep", "sweep", "sweep"]
+    assert history(store) == [("raised", 1)]
+    assert store.store.lost_events == 7
 
 
 def test_a_fumigation_that_a_full_disk_refused_holds_the_pumps_after_a_restart(paper_site):
@@ -80,7 +80,7 @@ def test_a_start_on_it_samples_alerts_and_obeys_and_stores_again_later(site, bro
     temps_c["B"] = 50.0
     site.run()
     heard.wait("system/alert", kind="store_fault", seq=None)
-    alert = heard.wait("north/alert", severity="critical", seq=None)
+    alert = heard.wait("north/alert", severity="critical")
     assert alert["id"] == (before or alert)["id"]
     assert heard.wait("north/sniff", seq=None)["samples"]
     refusal = granaryd("fumigation", "start", "north", "--config", site.folder / "granaryd.toml")

@@ -106,12 +106,13 @@ def test_nothing_piles_up_behind_a_hung_broker_and_live_alerts_survive(
     heard = broker.subscribe()
     outpost.start().await_drained()
     relay.fault = "black hole"
+    outpost.store.file.db.execute("PRAGMA query_only = ON")
 
     def produce(numbers, kind="sweep"):
         for number in numbers:
             payload = {"number": number, "filler": "x" * 500}
             update = Update([Event("north", kind, outpost.now(), payload)], {"health": payload})
-            outpost.publisher.publish(update, was_stored=False)
+            outpost.publisher.publish(update, outpost.store.commit(update))
         return tracemalloc.get_traced_memory()[0]
 
     produce([0], "alert")

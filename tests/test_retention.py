@@ -29,7 +29,7 @@ class Kept(Storage):
     def live(self, days, temp_c=20.0):
         for _ in range(days):
             self.hold(1, temp_c)
-            self.sniff(SMELL)
+            self.sniff(SMELL, samples=400)
             self.keep_up()
             (pages,) = self.store.file.query("PRAGMA page_count")[0]
             self.largest_bytes = max(self.largest_bytes, 4096 * pages)
@@ -50,7 +50,7 @@ class Kept(Storage):
 
 @pytest.fixture
 def kept(paper_site):
-    return Kept(paper_site, limit_mb=1)
+    return Kept(paper_site, limit_mb=2)
 
 
 def test_curves_go_first_then_sweeps_and_the_record_stays(kept, cli):
@@ -69,7 +69,7 @@ def test_curves_go_first_then_sweeps_and_the_record_stays(kept, cli):
         kept.live(1)
 
     history = StoredHistory(kept.config.state_dir)
-    assert kept.largest_bytes <= 10**6
+    assert kept.largest_bytes <= 2 * 10**6
     assert history.swept_from_s > MIDNIGHT_S + 10 * DAY_S
     assert (sniffs.one(labelled.seq).problems, sniffs.one(plain.seq)) == ([], None)
     assert not sniffs.latest("north", kept.now_s + 1, 1)[0].problems

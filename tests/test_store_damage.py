@@ -75,7 +75,7 @@ def test_a_lost_header_is_set_aside_whole_and_all_else_is_saved(stopped):
     damaged = stopped.path.read_bytes()
     with pytest.raises(InputError, match="may lack a fumigation"):
         read_sure_ledger(stopped.folder)
-    assert stopped.restart()[0] == "store_damaged raised"
+    assert stopped.restart() == TOLD
     assert (stopped.folder / "damaged/1/store.sqlite").read_bytes() == damaged
     assert stopped.sweeps() == SWEEPS
     stopped.assert_resumes()
@@ -90,7 +90,7 @@ def test_what_a_start_reads_is_checked_and_the_ledger_has_a_spare(stopped, table
 
 
 def test_one_changed_digit_of_a_result_is_noticed(stopped):
-    overwrite(stopped.path, stopped.path.read_bytes().index(b'"moisture_pct":13.5') + 16, b"8")
+    stopped.path.write_bytes(stopped.path.read_bytes().replace(b'pct":13.5', b'pct":18.5'))
     assert stopped.restart() == TOLD
     stopped.assert_resumes()
 
@@ -107,23 +107,23 @@ def test_damage_deep_in_the_past_is_found_by_the_scrub_and_costs_only_its_page(s
     stopped.assert_resumes()
 
 
-@pytest.mark.parametrize("fate", ["deleted", "emptied", "halved", "noise"])
+@pytest.mark.parametrize("fate", ["deleted", "emptied", "cut short", "noise"])
 def test_a_lost_file_is_no_new_store(stopped, fate):
     content = stopped.path.read_bytes()
     stopped.path.unlink()
-    left = {"emptied": b"", "halved": content[: len(content) // 2]}
+    left = {"emptied": b"", "cut short": content[: len(content) * 9 // 10]}
     left["noise"] = random.Random(1).randbytes(len(content))
     if fate in left:
         stopped.path.write_bytes(left[fate])
     assert set(TOLD) <= set(stopped.restart())
-    assert (stopped.sweeps() > 0) == (fate == "halved")
+    assert (stopped.sweeps() > 0) == (fate == "cut short")
     stopped.assert_resumes()
 
 
 def test_a_store_that_has_slipped_back_reuses_no_seq(stopped):
     earlier = stopped.path.read_bytes()
     stopped.restart()
-    stopped.hold(1, 42)
+    stopped.hold(1, 42, ambient_c=10.0)
     stopped.enter(Note(lot="one", note="in the log that is lost"))
     stopped.entries, stopped.last_seq = stopped.store.entries(), stopped.last_seq + 24
     stopped.store.close()
@@ -155,7 +155,7 @@ def test_random_damage_never_stops_the_monitor(stopped, tmp_path):
         stopped.store.file.damage = next(iter(scrubbed(stopped.path)), None)
         assert stopped.store.mend()
         stopped.restart()
-        stopped.hold(1.1, 42)
+        stopped.hold(1.1, 42, ambient_c=10.0)
         assert stopped.store.entries()[:2] == stopped.entries
         stopped.store.close()
 
@@ -210,9 +210,9 @@ def test_the_daemon_salvages_as_it_runs_and_pumps_only_once_it_is_told(site, bro
     site.run()
     assert "damaged/1" in heard.wait("system/alert", kind="store_damaged")["message"]
     heard.wait("north/alert", kind="fumigation_unknown")
-    reads = len(nose.reads_s)
     assert heard.wait_more("north/sweep", 4)["stream"] != before["stream"]
-    assert len(nose.reads_s) == reads
+    assert not [each for each in heard.events("sniff") if each["stream"] != before["stream"]]
+    assert 1 not in nose.pumps_on()
     assert heard.told().count("over_temperature raised") == 1
     assert "store_fault raised" not in heard.told()
     granaryd("fumigation", "none", "north", "--config", site.write(), check=True)

@@ -174,8 +174,8 @@ def test_a_power_cut_damages_the_clock_and_the_files(site, broker, cli):
         heard.wait_more("north/sweep", 3)
         clock.set(at_14_s - YEAR_S, False)
         heard.wait_more("north/sweep", 2)
-        clock.set(at_14_s + 2 * DAY_S, False)
-        assert "forward by 2 days" in cli("clock", "accept", "--config", site.write()).out
+        clock.set(at_14_s + 3 * DAY_S, False)
+        assert "forward by 3 days" in cli("clock", "accept", "--config", site.write()).out
         heard.wait_more("north/sweep", 1)
 
     left = run(SetClock("1", at_10_50_s, True), lambda: heard.wait("north/sweep", 2))

@@ -62,6 +62,7 @@ def make_backup(config_path: Path, target: Path, may_replace: bool, working: Wor
         cure = "Start the daemon once. If it has run before, check state_dir and its disk."
         raise InputError(store.path, "", "there is no store to back up", cure)
     with workplace(target.parent) as work, _explained(store.path, target):
+        store.check_witnesses()
         store_bytes = store.size_bytes()
         check_largest_file(work, store_bytes)
         # The copy of the store lies beside the archive, which at worst is as large again.

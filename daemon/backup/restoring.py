@@ -21,6 +21,7 @@ from granaryd.daemon.backup.unpacking import (
     write_beside,
 )
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
 from granaryd.daemon.store.owner import as_owner_of
 from granaryd.daemon.store.writer import Store
@@ -65,14 +66,15 @@ def restore_backup(
             write_beside(new.beside / name, [text.encode()], destination)
         must_stop = must_stop_service(destination.state_dir, bool(destination.service))
         with service_stopped() if must_stop else contextlib.nullcontext():
-            stream, set_aside = _switch(new, destination, places)
-    held_bins = [name for name, section in new.config.bins.items() if section.nose]
+            stream, held_bins, set_aside = _switch(new, destination, places)
     return Restored(
         stream, held_bins, set_aside, moved, carried.state_dir, carried.credentials, must_stop
     )
 
 
-def _switch(new: Unpacked, destination: Destination, places: set[str]) -> tuple[str, list[Path]]:
+def _switch(
+    new: Unpacked, destination: Destination, places: set[str]
+) -> tuple[str, list[str], list[Path]]:
     with lock_state_dir(new.config), lock_store(destination.state_dir, may_wait=True):
         set_aside = switching.set_aside(destination, places, new.beside / STAND_IN)
         for place in sorted(places):
@@ -82,9 +84,11 @@ def _switch(new: Unpacked, destination: Destination, places: set[str]) -> tuple[
             switching.move(path, destination.state_dir / path.name)
         # This gives the copy its new stream, and holds the pumps.
         with as_owner_of(destination.state_dir), contextlib.closing(Store(new.config)) as store:
-            stream = store.stream
+            if store.failure:
+                raise OSError(0, store.failure)
+            stream, held_bins = store.stream, list(Ledger(store.entries()).doubts)
         switching.move(new.beside / FINAL, destination.config_path)
-    return stream, set_aside
+    return stream, held_bins, set_aside
 
 
 def _check_places(places: set[str], destination: Destination) -> None:

@@ -5,7 +5,9 @@ import sqlite3
 from pathlib import Path
 
 from granaryd.daemon.backup.archive import CHUNK_BYTES, Advance
-from granaryd.daemon.store.formats import check_format, format_of, migrate
+from granaryd.daemon.store.connections import open_to_read
+from granaryd.daemon.store.formats import FORMAT_VERSION, check_format, format_of, migrate
+from granaryd.daemon.store.past import add_checksums, recall
 from granaryd.daemon.store.reader import StoreReader
 
 
@@ -13,6 +15,13 @@ class LiveStore(StoreReader):
     def size_bytes(self) -> int:
         query = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
         return int(self.query(query)[0][0])
+
+    def check_witnesses(self) -> None:
+        """A store that has lost its last commits looks sound to SQLite."""
+        with contextlib.closing(open_to_read(self.path)) as db:
+            past = recall(db, self.path)
+        if past.loss and past.loss.kind == "store_damaged":
+            raise sqlite3.DatabaseError(past.damage or past.loss.cause)
 
     def copy_to(self, path: Path, advance: Advance) -> None:
         while True:
@@ -40,10 +49,13 @@ def vet_and_mark(path: Path, copied_s: float, origin: Path) -> None:
             raise sqlite3.DatabaseError("it holds no store")
         if (verdict := db.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+        if damage := recall(db, path).damage:
+            raise sqlite3.DatabaseError(damage)
         migrate(db)
         with db:
-            if db.execute("UPDATE stream SET copied_s = ?", [copied_s]).rowcount != 1:
-                raise sqlite3.DatabaseError("it has lost its stream")
+            if version < FORMAT_VERSION:
+                add_checksums(db)
+            db.execute("UPDATE stream SET copied_s = ?", [copied_s])
 
 
 def _open_copy(path: Path) -> sqlite3.Connection:

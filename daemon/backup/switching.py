@@ -17,11 +17,13 @@ from granaryd.daemon.backup.destination import Destination, give_like, make_fold
 from granaryd.daemon.backup.named_files import OWN_CROPS
 from granaryd.daemon.files.replace import sync_folder, synced_file
 from granaryd.daemon.store.formats import FILE_NAME
+from granaryd.daemon.store.salvage import READY
+from granaryd.daemon.store.witness import MARK_NAME, SPARE_NAME
 
 UNFINISHED = "A restore is unfinished"
 ASIDE = re.compile(r"before-restore-([0-9]+)(\.part)?")
 # A salvage that is ready would take the restored store's place at the next start.
-REPLACED_STATE = (f"{FILE_NAME}*", "store.ready-*", *STATE_FOLDERS, "spare.json", "store.mark")
+REPLACED_STATE = (f"{FILE_NAME}*", f"{READY}*", *STATE_FOLDERS, SPARE_NAME, MARK_NAME)
 
 
 def stand_in_text(destination: Destination, archive: Path) -> str:

@@ -93,6 +93,8 @@ def convert(table: dict[str, Any], schema: type[Section], path: Path, place: str
 
 
 def unknown_key(path: Path, prefix: str, key: str, known: Iterable[str]) -> InputError:
+    if key.startswith("A restore is unfinished"):  # its stand-in for the config says what to do
+        return InputError(path, "", *key.split(". ", 1))
     is_config = prefix.partition(".")[0] in TopSection.__struct_fields__  # and not a profile
     is_misplaced = is_config and key in TopSection.__struct_fields__ and key not in ("bus", "nose")
     cure = "Move it above the first section." if is_misplaced else suggest(key, known)

@@ -86,9 +86,8 @@ class Publisher:
             self._retain(topic, encode_retained(payload))
         if was_stored:
             self._outbox.send()
-        elif self.is_connected:
-            for event in update.events:
-                self._live.add(self._prefix + event.topic, self._store.encode_event(event, None))
+        else:
+            self._send_refused()
         self._home_assistant.take(update.retained)
 
     def close(self) -> None:
@@ -114,6 +113,7 @@ class Publisher:
             dispatch.subscribe(filters, lambda _: dispatch.unsubscribe(filters))
             self._home_assistant.announce()  # after subscribing, which must show what was there
         self._live.use(mailer)
+        self._send_refused()
         self._outbox.send()
 
     def trouble_changed(self, trouble: str | None) -> None:
@@ -128,6 +128,10 @@ class Publisher:
             self._home_assistant.hear(topic, message.payload, message.retain)
         elif message.retain and topic not in self._retained:
             self._retain(topic, b"")
+
+    def _send_refused(self) -> None:
+        for topic, payload in self._store.take_refused() if self.is_connected else ():
+            self._live.add(self._prefix + topic, payload)
 
     def _retain(self, topic: str, payload: bytes) -> None:
         self._retained[topic] = payload

@@ -59,7 +59,7 @@ def open_to_write(path: Path) -> sqlite3.Connection:
         db.execute(f"PRAGMA journal_size_limit = {LONGEST_LOG_BYTES}")
         db.execute("PRAGMA secure_delete = FAST")  # or all that is dropped is written once more
         # SQLite opens a file that it may not write without a word.
-        db.executescript("BEGIN IMMEDIATE; ROLLBACK;")
+        db.executescript("BEGIN; CREATE TABLE probe (any); ROLLBACK;")
         # A kill inside a sync leaves a commit that reads as whole. This syncs it before it is sent.
         with contextlib.suppress(sqlite3.OperationalError):  # a full disk refuses after the sync
             db.execute("PRAGMA wal_checkpoint")

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from granaryd.daemon.store.connections import (
     open_to_write,
 )
 from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
-from granaryd.daemon.store.past import add_checksums, recall, write_past
+from granaryd.daemon.store.past import Past, add_checksums, recall, write_past
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ class StoreFile:
             salvage.finish(state_dir)
         self.db = open_to_read(self.path)
         try:
-            self.past = recall(self.db, self.path)
+            self.past = self._recall()
         except BaseException:
             self.db.close()
             raise
@@ -86,6 +87,13 @@ class StoreFile:
             return False
         self.is_writable, self.past.version = True, FORMAT_VERSION
         return True
+
+    def _recall(self) -> Past:
+        first = recall(self.db, self.path)
+        if not first.damage:
+            return first
+        with salvage.readable(self.path) as db:
+            return replace(recall(db, self.path), damage=first.damage, loss=first.loss)
 
     def _suspect(self, error: Exception) -> None:
         """A file that is only open to read may be of an older format, and lack a table."""

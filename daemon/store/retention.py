@@ -42,7 +42,7 @@ BATCH = "seq > :after AND seq <= :last AND seq NOT IN (SELECT value FROM json_ea
 DELETES = {
     CURVES: [f"UPDATE sniffs SET baseline = NULL, sample = NULL WHERE {BATCH}"],
     READINGS: [
-        f"DELETE FROM outbox WHERE {BATCH} AND topic NOT LIKE '%/alert'",
+        "DELETE FROM outbox WHERE seq > :after AND seq <= :last AND topic NOT LIKE '%/alert'",
         f"DELETE FROM sweeps WHERE {BATCH}",
         f"DELETE FROM sniffs WHERE {BATCH}",
         f"DELETE FROM events WHERE {BATCH} AND kind != 'alert'",

@@ -66,7 +66,7 @@ def create(state_dir: Path, past: Past) -> None:
 def salvage(state_dir: Path, past: Past, cause: str, progress: Callable[[], None]) -> None:
     """No connection may be writing. The loss is noted in `past`."""
     number, path = _unused_number(state_dir), state_dir / FILE_NAME
-    with _readable(path) as damaged, _draft(state_dir) as db:
+    with readable(path) as damaged, _draft(state_dir) as db:
         db.set_progress_handler(progress, 10**5)
         scan, tables = Scan(damaged), _tables(damaged)
         widths = {k: len(decode(json, type=StoredLayout).columns) for k, _, json in past.layouts}
@@ -82,12 +82,13 @@ def salvage(state_dir: Path, past: Past, cause: str, progress: Callable[[], None
         db.executescript(KNIT + DAYS_FROM_DIGESTS * ("days" in scan.troubles))
         (last_seq,) = db.execute("SELECT max(seq) FROM events").fetchone()
         past.last_seq = max(past.last_seq, last_seq or 0)
+        is_void = not (tables and path.exists())
         lacking = {*scan.troubles, *(AS_ROOM_ALLOWS if after_seq else ())}
         told = Loss(
             "store_damaged",
             cause,
             set_aside=str(state_dir / DAMAGED / number) if path.exists() else None,
-            incomplete=sorted(lacking | ({*ALWAYS, *AS_ROOM_ALLOWS} if not tables else set())),
+            incomplete=sorted(lacking | ({*ALWAYS, *AS_ROOM_ALLOWS} if is_void else set())),
             unclosed=[decode(json) for (json,) in db.execute(UNCLOSED)],
         )
         past.memory[loss.KEY] = msgspec.json.encode(told)
@@ -128,22 +129,25 @@ def _draft(state_dir: Path) -> Iterator[sqlite3.Connection]:
 
 
 @contextlib.contextmanager
-def _readable(path: Path) -> Iterator[sqlite3.Connection]:
+def readable(path: Path) -> Iterator[sqlite3.Connection]:
     """The first page says where the tables begin. If it is lost, a new store's stands in."""
     with contextlib.ExitStack() as ending:
         db = ending.enter_context(contextlib.closing(open_to_read(path)))
-        if not path.exists() or not _tables(db):
-            ending.callback((graft := path.with_name(GRAFT)).unlink, missing_ok=True)
+        if path.exists() and not _tables(db):
+            ending.callback(_remove, graft := path.with_name(GRAFT))
             with contextlib.closing(empty_store()) as empty:
                 first_page = bytearray(empty.serialize()[:PAGE_BYTES])
             first_page[PAGE_COUNT_AT] = bytes(4)  # so that the file's own size counts
-            try:
+            with contextlib.suppress(OSError):  # with no room for a copy, nothing can be read
                 with shutil.copyfile(path, graft).open("r+b") as file:
                     file.write(first_page)
-            except OSError:
-                graft.write_bytes(b"")
-            db = ending.enter_context(contextlib.closing(open_to_read(graft)))
+                db = ending.enter_context(contextlib.closing(open_to_read(graft)))
         yield db
+
+
+def _remove(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def _tables(db: sqlite3.Connection) -> set[str]:

@@ -20,15 +20,15 @@ class Waiting:
         self.waiters: list[Waiter] = []
         self.lost = 0  # since the start
 
-    def refused(self, latest: int, went_live: bool) -> None:
-        """The disk has not taken the latest so many."""
-        if latest and went_live:
-            earlier, sent = self.waiters[:-latest], self.waiters[-latest:]
-            # An older alert is still to be sent, so these must follow it and have the last word.
-            needs_seq = any(each.needs_seq and _is_alert(each) for each in earlier)
-            alerts = [each._replace(needs_seq=needs_seq) for each in sent if _is_alert(each)]
-            self.waiters = earlier + alerts
-            self.lost += latest - len(alerts)
+    def take_unsent(self) -> list[Event]:
+        """They go out live, and so never get a seq. Alerts wait on, for the history."""
+        unsent = [each.event for each in self.waiters if each.needs_seq]
+        alerts = [each._replace(needs_seq=False) for each in self.waiters if _is_alert(each)]
+        self.lost += len(self.waiters) - len(alerts)
+        self.waiters = alerts
+        return unsent
+
+    def trim(self) -> None:
         for is_alert, most in ((True, MOST_ALERTS), (False, MOST_READINGS)):
             places = [at for at, each in enumerate(self.waiters) if _is_alert(each) == is_alert]
             for at in reversed(places[:-most]):

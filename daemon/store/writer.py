@@ -95,8 +95,8 @@ class Store:
             self._keep_spare()
         return True
 
-    def commit(self, update: Update, goes_live: bool = False) -> bool:
-        """False if the disk refuses. It is then tried again, but for readings that go out live."""
+    def commit(self, update: Update) -> bool:
+        """False if the disk refuses. It is then tried again, but for what `take_refused` gives."""
         self._stage(update)
         file, past, waiting = self.file, self._past, self._waiting
         if not (waiting.waiters or self._count_unsaved() or self._unsaved != Update()):
@@ -108,7 +108,7 @@ class Store:
         elif file.is_writable:
             file.failure = file.damage
         if file.failure:
-            waiting.refused(len(update.events), goes_live)
+            waiting.trim()
         else:
             self._has_spare &= not self._count_unsaved()
             self._saved_entries, self._saved_layouts = len(past.entries), len(past.layouts)
@@ -118,6 +118,10 @@ class Store:
             is_only_record = bool(update.entries and file.failure)
             write_mark(self._config.state_dir, past.mark, must_last=is_only_record)
         return not file.failure
+
+    def take_refused(self) -> list[tuple[str, bytes]]:
+        """Topic and payload of the events that the disk has not taken, to be sent live."""
+        return [(each.topic, self._encode(each, None)) for each in self._waiting.take_unsent()]
 
     def stage_command(self, command_id: str, json: str) -> None:
         """It is written with the next commit, and so together with the command's effect."""
@@ -157,7 +161,7 @@ class Store:
     def close(self) -> None:
         self.file.db.close()
 
-    def encode_event(self, event: Event, seq: int | None) -> bytes:
+    def _encode(self, event: Event, seq: int | None) -> bytes:
         return encode({"seq": seq, "stream": self.stream} | event.payload)
 
     def _read(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
@@ -222,7 +226,7 @@ class Store:
         self, db: sqlite3.Connection, event: Event, form: BinForm | None, needs_seq: bool
     ) -> int | None:
         seq = rows.number_event(db, event, self._clock.boot_id) if needs_seq else None
-        payload = self.encode_event(event, seq)
+        payload = self._encode(event, seq)
         if seq:
             db.execute("INSERT INTO outbox VALUES (?, ?, ?)", [seq, event.topic, payload])
         if event.kind == "alert":

@@ -54,9 +54,9 @@ class Timeline:
         """What each reading of sensor A brings."""
         return [" ".join(self.sweep(A=reading)) for reading in readings]
 
-    def sniff(self, responses, bin_name="north", gain=1):
+    def sniff(self, responses, bin_name="north", gain=1, samples=40):
         phases, kohm = [], smell(responses)
-        for times_s in (np.arange(-20, 0) / 20, np.arange(40) / 20):
+        for times_s in (np.arange(-20, 0) / 20, np.arange(samples) / 20):
             volts = 50 / (10 + gain * np.array([kohm(each) for each in times_s]))
             phases.append(Phase(times_s.tobytes(), volts.tobytes(), len(times_s), 0, 0.0))
         return self.record(Recorded("main", bin_name, tuple(phases)))
