@@ -59,6 +59,8 @@ def test_text_that_once_kept_the_patterns_busy_is_read_at_once(tmp_path):
     assert find_state_dir(config) == Path("/var/lib/granaryd")
     (path := tmp_path / "t.csv").write_text("lot,depth_m\na,1\n" + "\nTotal,\n" * 30_000)
     assert read_table(path, ["lot"]).texts("lot") == ["a"]
+    path.write_text("a" + "\u0301" * 400_000 + "\u0316" * 400_000 + "\nlot\na", "utf-8")
+    assert read_table(path, ["lot"]).texts("lot") == ["a"]
     path.write_text("lot,depth_m\n" + f'a,"{"1" * 30_000}\nm\nm"\n' * 50)
     with pytest.raises(InputError, match="is not a number"):
         read_table(path, ["lot"]).numbers("depth_m")

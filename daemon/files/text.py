@@ -1,7 +1,9 @@
 """A cell's text, without what keyboards and spreadsheets add to it."""
 
 import unicodedata
+from typing import Literal
 
+LONGEST_NORMALIZED = 2000  # characters. Sorting a run of accents takes the square of its length
 MISSING_MARKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 EXTREME_WORDS = {"min", "minimum", "max", "maximum", "最低", "最高"}
 SUMMARY_WORDS = EXTREME_WORDS | {
@@ -19,14 +21,18 @@ LOOK_ALIKES = INVISIBLE | str.maketrans(
 
 def visible_text(cell: str) -> str:
     """For names, which keep every difference that can be seen."""
-    return unicodedata.normalize("NFC", cell.translate(INVISIBLE)).strip()
+    return _normalized("NFC", cell.translate(INVISIBLE))
 
 
 def plain_text(cell: str) -> str:
     """For numbers, dates and headings: also without full-width forms and a typographer's minus."""
-    return unicodedata.normalize("NFKC", cell.translate(LOOK_ALIKES)).strip()
+    return _normalized("NFKC", cell.translate(LOOK_ALIKES))
 
 
 def word_key(cell: str) -> str:
     """What keywords and labels are compared by: "Spoiled." is spoiled."""
     return " ".join(plain_text(cell).casefold().rstrip(".:").split())
+
+
+def _normalized(form: Literal["NFC", "NFKC"], text: str) -> str:
+    return (unicodedata.normalize(form, text) if len(text) <= LONGEST_NORMALIZED else text).strip()
