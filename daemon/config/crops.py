@@ -36,10 +36,14 @@ def _read_crop(path: Path) -> Crop:
     except msgspec.ValidationError as error:
         problem = str(error).replace("$.", "")
         raise InputError(path, "", problem, f"Compare it with a file in {SHIPPED}.") from error
+    cure = "Check its form and its constants."
     for isotherm in filter(None, [crop.isotherm, *(k.isotherm for k in crop.varieties.values())]):
-        with np.errstate(all="ignore"):
-            found_pct = equilibrium_pct(isotherm, [[-25], [25], [60]], [0.5, 0.7])
+        try:
+            with np.errstate(all="ignore"):
+                found_pct = equilibrium_pct(isotherm, [[-25], [25], [60]], [0.5, 0.7])
+        except ZeroDivisionError:
+            raise InputError(path, "isotherm", "it divides by 0", cure) from None
         if not (SANE_PCT[0] < found_pct.min() < found_pct.max() < SANE_PCT[1]):
             problem = f"it gives {found_pct[1, 1]:.3g} % at 25 °C and 70 % RH, or nonsense nearby"
-            raise InputError(path, "isotherm", problem, "Check its form and its constants.")
+            raise InputError(path, "isotherm", problem, cure)
     return crop

@@ -67,7 +67,7 @@ class Relays(Struct, frozen=True, kw_only=True):
 
     count: Count
     timed_start: Word
-    time_step_s: Positive
+    time_step_s: Annotated[float, Meta(ge=1e-6, le=1e6, description="seconds, from 0.000001")]
     most_steps: Word
 
 
