@@ -12,6 +12,7 @@ import numpy as np
 from usage import usage_of
 
 from granaryd.daemon import limits
+from granaryd.daemon.files.table_writer import NewTable, write_table
 from rig.excess import cases, inputs, trial
 from rig.foreign_models import plain
 from rig.programs import GRANARYD
@@ -47,16 +48,15 @@ def site(bins, sensors):
     return inputs.config(sections=inputs.ONE_WIRE + sections)
 
 
-def log(sensors, years, every_s):
+def log(sensors, years, every_s, form="csv"):
     """Of noise about 12 °C."""
     names = [f"s{number}" for number in range(sensors)]
     temps_c = np.random.default_rng(1).normal(12, 0.05, (DISTINCT_SWEEPS, sensors)).round(2)
-    rows = itertools.cycle([",".join(map(str, row)) for row in temps_c.tolist()])
-    with Path("log.csv").open("w") as file:
-        print("time", *names, sep=",", file=file)
-        for time_s in range(1_500_000_000, 1_500_000_000 + years * 365 * 86400, every_s):
-            print(time_s, next(rows), sep=",", file=file)
-    return "replay", "log.csv", "--layout", write_layout("l.csv", names), "--crop", "paddy"
+    times_s = range(1_500_000_000, 1_500_000_000 + years * 365 * 86400, every_s)
+    rows = zip(map(float, times_s), itertools.cycle(temps_c))
+    with Path(name := f"log.{form}").open("wb") as file:
+        write_table(NewTable("log", ["time", *names], rows, len(times_s)), form, file)
+    return "replay", name, "--layout", write_layout("l.csv", names), "--crop", "paddy"
 
 
 def lab_table(name, count):
@@ -81,6 +81,7 @@ NEEDS = {
     "the same as xlsx": lambda: lab_table("t.xlsx", 50_000),
     "a log from 1970 to 2199, twice a year": centuries,
     "a year of 4,160 sensors, hourly": lambda: log(4160, 1, 3600),
+    "a year of 416 sensors, every 10 minutes, as xlsx": lambda: log(416, 1, 600, "xlsx"),
     "ten years of 416 sensors, every 10 minutes": lambda: log(416, 10, 600),
 }
 
