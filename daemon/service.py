@@ -183,7 +183,7 @@ class Service:
         self._publish_health()
         return self._health.reload_error
 
-    def _start_anew(self, config: Config, change_store: Callable[[], object]) -> None:
+    def _start_anew(self, config: Config, change_store: Callable[[], None]) -> None:
         self._close_wire()
         earlier = self._monitor
         self._store.commit(earlier.save())
@@ -207,7 +207,7 @@ class Service:
 
     def _keep_up(self, now_s: float) -> None:
         if self._upkeep.take_turn_to_salvage(now_s):
-            self._start_anew(copy(self._config), self._store.mend)
+            self._start_anew(copy(self._config), partial(self._upkeep.salvage, now_s))
             self._health_due_s = now_s
         dispute = self._timekeeper.dispute(self._clock.now())
         verdicts, dropped = self._upkeep.go_round(self._config, now_s, dispute)

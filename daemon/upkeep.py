@@ -49,9 +49,13 @@ class Upkeep:
     def take_turn_to_salvage(self, now_s: float) -> bool:
         if not self._store.file.damage or now_s < self._salvage_due_s:
             return False
-        self._salvage_due_s = now_s + self._salvage_again_s
-        self._salvage_again_s, self._failure = 2 * self._salvage_again_s, None
+        self._salvage_due_s, self._failure = now_s + SALVAGE_AGAIN_S, None
         return True
+
+    def salvage(self, now_s: float) -> None:
+        if self._store.mend():
+            self._salvage_due_s = now_s + self._salvage_again_s
+            self._salvage_again_s *= 2
 
     def go_round(
         self, config: Config, now_s: float, dispute: Dispute | None

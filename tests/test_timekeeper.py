@@ -1,4 +1,4 @@
-"""A Pi's clock, which boots in the past and jumps. The last test is field report 25."""
+"""A Pi's clock, which boots in the past and jumps."""
 
 from concurrent import futures
 
@@ -153,7 +153,10 @@ class SetClock(Clock):
         return Moment(monotonic_s, offset_s + monotonic_s, is_trusted)
 
 
-def test_a_power_cut_damages_the_clock_and_the_files(site, broker, cli):
+def test_25_a_power_cut_damages_the_clock_and_the_files(site, broker, cli):
+    """https://github.com/guysoft/OctoPi/issues/606
+    https://github.com/HomeSmartMesh/IoT_Frameworks/issues/26
+    """
     site.bin("north", "cables", {"A": 20.0, "B": 21.0})
     heard, state = broker.subscribe(), site.folder / "state"
     at_10_17_s, at_10_50_s, at_14_s = (START_S + 60 * each for each in (617, 650, 840))
