@@ -19,7 +19,7 @@ from granaryd.daemon.wire.protocol import Inspect
 
 TIMEOUT_S = 20.0
 NOTICE_HANG_UP_S = 0.1
-LONGEST_COMMAND_BYTES = 32 * 10**6  # a laboratory's table of over 100,000 rows
+LONGEST_COMMAND_BYTES = 32 * 10**6  # far more than the largest `lab import`
 
 
 class Status(msgspec.Struct, tag=True):
@@ -152,7 +152,8 @@ def _accept(listener: socket.socket, submit: Submit) -> None:
 
 
 def _serve(link: socket.socket, submit: Submit) -> None:
-    with link, contextlib.suppress(OSError, msgspec.DecodeError), contextlib.ExitStack() as ending:
+    unfit = contextlib.suppress(OSError, msgspec.DecodeError, RecursionError)
+    with link, unfit, contextlib.ExitStack() as ending:
         link.settimeout(TIMEOUT_S)
         lines = ending.enter_context(link.makefile("rb"))
         (hang_up := select.poll()).register(link, select.POLLHUP)

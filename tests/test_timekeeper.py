@@ -153,7 +153,7 @@ class SetClock(Clock):
         return Moment(monotonic_s, offset_s + monotonic_s, is_trusted)
 
 
-def test_25_a_power_cut_damages_the_clock_and_the_files(site, broker, cli):
+def test_a_power_cut_damages_the_clock_and_the_files(site, broker, cli):
     """https://github.com/guysoft/OctoPi/issues/606
     https://github.com/HomeSmartMesh/IoT_Frameworks/issues/26
     """

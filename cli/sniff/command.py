@@ -6,8 +6,8 @@ import click
 
 from granaryd.cli.common import config_option, json_option
 from granaryd.cli.sniff import options
+from granaryd.daemon.limits import BOOKED_SNIFFS
 
-MOST_SNIFFS = 1000
 SEQ = click.IntRange(1, 2**63 - 1)
 
 
@@ -25,7 +25,7 @@ def sniff() -> None:
 @options.group_option
 @click.option(
     "--count",
-    type=click.IntRange(1, MOST_SNIFFS),
+    type=click.IntRange(1, BOOKED_SNIFFS.most),
     default=1,
     show_default=True,
     metavar="N",

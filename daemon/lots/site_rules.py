@@ -47,9 +47,9 @@ def fit_to_site(
         elif isinstance(deed, Load) and deed.crop:
             deed = replace(deed, crop=_crop(deed.crop, config))
         elif isinstance(deed, Correct):
-            if "bin" in deed.changes:
+            if isinstance(deed.changes.get("bin"), str):  # the ledger refuses any other type
                 _check_bin(deed.changes["bin"], config)
-            if "crop" in deed.changes:
+            if isinstance(deed.changes.get("crop"), str):
                 crop = _crop(deed.changes["crop"], config)
                 deed = replace(deed, changes=deed.changes | {"crop": crop})
         elif isinstance(deed, Release | Confirm) and deed.bin in switches_on:
