@@ -15,6 +15,7 @@ from granaryd.daemon.grain.heat.days import Air
 from granaryd.daemon.grain.heat.detector import Detector
 from granaryd.daemon.grain.heat.memory import pack, unpack
 from granaryd.daemon.grain.heat.places import Floats, Places
+from granaryd.daemon.grain.heat.surges import Surges
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.records import Update
 from granaryd.daemon.stopwatch import Lap, Stopwatch
@@ -43,6 +44,7 @@ class HeatWatch:
             self._detector = unpack(packed or b"", places)
         self._stopwatch = Stopwatch(msgspec.msgpack.decode(lap, type=Lap) if lap else None)
         self._lap_day = -math.inf
+        self._has_missed_ntp = False
 
     @property
     def has_spot(self) -> bool:
@@ -66,7 +68,14 @@ class HeatWatch:
 
     def sweep(self, sweep: BinSweep, grain_c: Floats, update: Update) -> None:
         """`grain_c` has NaN for each sensor that is not to be judged."""
-        day, air = self._stopwatch.day(sweep.moment), Air(*sweep.air_or_nan(Air._fields))
+        now = sweep.moment
+        if self._stopwatch.awaits_ntp(now):  # or weeks of change would look like a surge
+            self._has_missed_ntp = self._stopwatch.misses_ntp(now)
+            return
+        if self._has_missed_ntp and not now.clock_trusted:  # only once, until NTP is back
+            self._detector.surges = Surges.start(len(self._places))
+        self._has_missed_ntp = False
+        day, air = self._stopwatch.day(now), Air(*sweep.air_or_nan(Air._fields))
         were_open = self._covered_spots()
         has_news = self._detector.take(day, grain_c, air, self._places)
         are_open = self._covered_spots()

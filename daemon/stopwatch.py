@@ -3,6 +3,7 @@
 from granaryd.daemon.records import Moment
 
 DAY_S = 86400.0
+NTP_USUALLY_WITHIN_S = 600.0  # of a boot
 
 # The days counted so far, and the moment when they were.
 Lap = tuple[float, Moment]
@@ -15,6 +16,16 @@ class Stopwatch:
         self.lap = lap
         self._is_running = False
         self._may_lack_outage = bool(lap)
+
+    def awaits_ntp(self, now: Moment) -> bool:
+        """Whether NTP may yet tell how long the Pi was off."""
+        is_unknown = bool(self.lap) and not (self._is_running or now.clock_trusted)
+        return is_unknown and (now.monotonic_s < NTP_USUALLY_WITHIN_S or self.misses_ntp(now))
+
+    def misses_ntp(self, now: Moment) -> bool:
+        """It was at hand for the last lap, and less than a day has been counted since."""
+        then = self.lap[1] if self.lap else now
+        return then.clock_trusted and abs(now.utc_s - then.utc_s) < DAY_S
 
     def day(self, now: Moment) -> float:
         """Days since the first call. It never falls."""

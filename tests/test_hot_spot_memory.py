@@ -61,6 +61,32 @@ def test_a_restart_every_day_delays_no_alert_and_repeats_none(paper_site, scene,
     assert alert["evidence"]["excess_k"] == pytest.approx(3.7, abs=0.5)
 
 
+def wake_without_ntp(site, scene):
+    """It is off from day 40 to day 60, and wakes at the time at which it stopped."""
+    line = HeatLine(site, scene)
+    line.until(40)
+    line._next, line.clock_trusted = int(np.searchsorted(scene.day, 60)), False
+    line.restart()
+    return line
+
+
+def test_a_climb_during_an_outage_is_judged_once_ntp_has_told_how_long_it_took(paper_site):
+    scene = Scene(days=62)
+    scene.heat("C00-3", np.interp(scene.day, (40, 60), (0, 18)))
+    line = wake_without_ntp(paper_site, scene)
+    assert line.until(60.4) == []
+    line.clock_trusted, line.wall_offset_s = True, line.wall_offset_s + 20 * 86400
+    assert line.until(60.7) == ["hot_spot raised"]
+    assert line.alerts[-1]["evidence"]["age_days"] == pytest.approx(20, abs=2)
+
+
+@pytest.mark.parametrize(("rate_k_day", "told"), [(0, []), (1.5, ["hot_spot raised"])])
+def test_if_ntp_never_comes_only_a_climb_that_goes_on_is_a_spot(paper_site, rate_k_day, told):
+    scene = Scene(days=66)
+    scene.heat("C00-3", np.interp(scene.day, (40, 60), (0, 3)) + rate_k_day * scene.since(60))
+    assert wake_without_ntp(paper_site, scene).until(66)[:1] == told
+
+
 def test_a_spot_outlasts_a_restart_after_a_fan(paper_site):
     scene = Scene((2, 2), days=40)
     scene.heat("C00-3", 0.5 * scene.since(20))
