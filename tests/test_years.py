@@ -1,0 +1,30 @@
+"""A quick part of bench/years.py and bench/decade.py."""
+
+from rig.years.decade import Decade, Reading, growths
+from rig.years.planted import PLANTED
+from rig.years.trial import live
+from rig.years.world import DAY_S
+
+
+def test_a_year_of_faults_keeps_the_promises_and_replays():
+    outcome = live(1)
+    assert not outcome.broken, outcome.evidence
+    assert outcome.tally["cut"] and outcome.tally["disk"] and outcome.tally["sniffs"] > 100
+    assert live(1).digest == outcome.digest
+
+
+def test_a_planted_bug_is_caught():
+    outcome = live(1, planted=PLANTED["bus: the last good sweep stands"])
+    assert outcome.broken == "silence is not health"
+
+
+def test_months_in_one_service_leave_it_flat(tmp_path):
+    decade = Decade(tmp_path, limit_mb=1)
+    readings = decade.run(spans=2, span_s=45 * DAY_S)
+    assert not growths(readings, limit_mb=1), readings
+    assert decade.tally["pages"] and decade.tally["reloads"] and not decade.tally["bad reloads"]
+
+
+def test_a_leak_is_not_called_flat():
+    leaking = [Reading(80, 10**5, 5, 20 + year, 1, 5) for year in range(10)]
+    assert growths(leaking, limit_mb=1) == ["descriptors"]
