@@ -10,9 +10,9 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 
-from rig.years.granary import SNIFF_EVERY_S, SWEEP_EVERY_S
+from rig.years.granary import FREQUENT_SHARE, FREQUENT_SNIFFS_S, RARE_SNIFFS_S, SWEEP_EVERY_S
 from rig.years.planted import PLANTED
-from rig.years.trial import live
+from rig.years.trial import RAISES, live
 
 MOST_YEARS_A_BUG = 60
 
@@ -30,7 +30,10 @@ def run_years(seeds, jobs):
             if outcome.broken:
                 broken += 1
                 print(f"--seed {outcome.seed}: {outcome.broken}: {outcome.evidence}", flush=True)
-    print(f"A sweep every {SWEEP_EVERY_S / 3600:g} h, a sniff every {SNIFF_EVERY_S / 3600:g} h.")
+    print(
+        f"A sweep every {SWEEP_EVERY_S / 3600:g} h. A sniff every {RARE_SNIFFS_S / 3600:g} h, "
+        f"or every {FREQUENT_SNIFFS_S / 3600:g} h in {FREQUENT_SHARE:.0%} of the years."
+    )
     print(", ".join(f"{name} {count}" for name, count in sorted(tally.items())))
     print(
         f"{len(seeds)} years, {broken} with a broken promise, {cpu_s / len(seeds):.2f} CPU-s each"
@@ -46,9 +49,10 @@ def replay(seed):
 
 
 def catch(name):
-    """Only a year that is sound without the bug counts."""
+    """Only a year that is sound without the bug counts, and an exception is no catch."""
     for seed in range(MOST_YEARS_A_BUG):
-        if (broken := live(seed, planted=PLANTED[name]).broken) and not live(seed).broken:
+        broken = live(seed, planted=PLANTED[name]).broken
+        if broken not in (None, RAISES) and not live(seed).broken:
             print(f"{name}: caught by seed {seed} ({broken})", flush=True)
             return True
     print(f"{name}: MISSED in {MOST_YEARS_A_BUG} years")

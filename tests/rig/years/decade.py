@@ -105,6 +105,7 @@ class Decade:
         self.granary = Granary(World, self._random, folder)
         self._world, site = self.granary.world, self.granary.site
         self.broker = RealBroker(folder, self._await_delivery)
+        site.sections["bin.north"]["sniff_every_s"] = DAY_S / 2
         site.top["store_limit_mb"] = limit_mb
         site.sections["mqtt"] = {"url": self.broker.mosquitto.url}
         site.sections["web"]["listen"] = "127.0.0.1:0"
@@ -140,16 +141,13 @@ class Decade:
     def ask(self, command, then):
         self._service.submit(command).add_done_callback(lambda done: then(done.result()))
 
-    def halt(self, off_s):
-        """It is one process to the end."""
-
     def _repeat(self, first_s, every_s, action):
         self._world.after(first_s, action)
         self._world.after(first_s, self._repeat, every_s, every_s, action)
 
     def _plan_year(self):
         self._keeper.plan_year()
-        Faults(self, self._random).plan_year(FAULTS)
+        Faults(self, self._random, FAULTS).plan_year()
 
     def _reload(self):
         self.tally["reloads"] += 1

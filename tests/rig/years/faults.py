@@ -38,12 +38,13 @@ MOST_A_YEAR = {
 class Faults:
     """`rig` has the granary, disk, timing and broker, and can halt the daemon."""
 
-    def __init__(self, rig, random):
+    def __init__(self, rig, random, kinds=tuple(MOST_A_YEAR)):
+        self._kinds = kinds
         self._rig, self._random, self._world = rig, random, rig.granary.world
 
-    def plan_year(self, kinds=tuple(MOST_A_YEAR)):
+    def plan_year(self):
         random, world = self._random, self._world
-        for kind in kinds:
+        for kind in self._kinds:
             for _ in range(random.randint(0, MOST_A_YEAR[kind])):
                 world.after(random.uniform(DAY_S, self._span_s()), self._inject, kind)
         for name, own in self._rig.granary.bins.items():
@@ -114,7 +115,7 @@ class Faults:
             disk.turn(self._random.choice([FULL, READ_ONLY]))
             lasts_s = self._between(6 * HOUR_S, 21)
             self._lasting(f"the disk is {disk.state}", lasts_s, disk.turn, None)
-            if self._random.random() < 0.3:
+            if self._random.random() < 0.3 and "crash" in self._kinds:
                 self._world.after(self._random.uniform(0, lasts_s), self._inject, "crash")
 
     def _damage(self):

@@ -11,7 +11,9 @@ from granaryd.sim.years import Plan, simulate
 from rig.site import LOAD_KOHM, SUPPLY_V, Site
 from rig.years.world import DAY_S, HOUR_S, YEAR_S
 
-SWEEP_EVERY_S, SNIFF_EVERY_S = 12 * HOUR_S, 24 * HOUR_S
+SWEEP_EVERY_S = 11 * HOUR_S  # from 12 hours on, the daemon believes a leap with no second sweep
+# Odour is judged only with several sniffs a day, which few of the years can afford.
+RARE_SNIFFS_S, FREQUENT_SNIFFS_S, FREQUENT_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.1
 PHASES_S = 1, 4
 LIMIT_C = 40
 GRAIN_STEP_S = 3 * HOUR_S
@@ -38,7 +40,7 @@ class Granary:
         kind = "small-silo" if random.random() < 0.3 else "farm"
         for name in ("north", "south")[: 1 + (random.random() < 0.15)]:
             trouble = random.choice(["", "", "", "spot", "fire", "fire"])
-            held_days = random.uniform(80, 220)
+            held_days = random.uniform(60, 180)
             spots = ("fast",) * (trouble == "spot")
             onset_days = 20, held_days - 20
             plan = Plan(kind, spots, None, onset_days, sweep_every_s=int(GRAIN_STEP_S))
@@ -49,13 +51,17 @@ class Granary:
                 each.fire = random.choice(year.names), start_s, start_s + 12 * DAY_S
         self.world = world_of(year.start_epoch_day * DAY_S)
         self.has_nose, self.down_buses = random.random() < 0.85, set()
+        self.sniff_every_s = (
+            FREQUENT_SNIFFS_S if random.random() < FREQUENT_SHARE else RARE_SNIFFS_S
+        )
+        self.overstay_s = 0.0  # of each lot
         self.nose_fault = None  # "open" or "no_pump"
         self._noise = np.random.default_rng(seed)
         self.site = Site(folder)
         self._describe(random)
 
     def holds_grain(self, name):
-        return self.world.now_s % YEAR_S < self.bins[name].held_days * DAY_S
+        return self.world.now_s % YEAR_S < self.bins[name].held_days * DAY_S + self.overstay_s
 
     def read(self, name):
         own, now_s = self.bins[name], self.world.now_s % YEAR_S
@@ -126,7 +132,7 @@ class Granary:
             section |= {"sweep_every_s": SWEEP_EVERY_S, "air": {k: f"collector:{k}" for k in air}}
             if self.has_nose:
                 section |= {"nose": "main", "sample": [f"relays:{number}"]}
-                section["sniff_every_s"] = SNIFF_EVERY_S
+                section["sniff_every_s"] = self.sniff_every_s
         if self.has_nose:
             self._device("adc", NOSE, 1, "waveshare-ai8")
             self._device("relays", NOSE, 2, "waveshare-relay")

@@ -39,7 +39,7 @@ class Keeper:
                 times_s += [start_s, start_s + random.uniform(3, 12) * DAY_S]
                 world.at(times_s[-2], self._seal, name)
                 world.at(times_s[-1], self._release, name)
-            world.after(held_s - 60, self.enter, Close(lot=lot))
+            world.after(held_s + self._rig.granary.overstay_s - 60, self.enter, Close(lot=lot))
         return times_s
 
     def enter(self, deed, then=lambda: None):

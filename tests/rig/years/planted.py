@@ -1,5 +1,6 @@
 """Bugs that are planted from outside, to show that the trial can fail."""
 
+from functools import partial
 from unittest import mock
 
 from granaryd.daemon.alerts import grain_rules
@@ -16,7 +17,7 @@ from granaryd.drivers.readings import Fault
 def _around(owner, name, wrapper):
     """The wrapper gets the real function first."""
     real = getattr(owner, name)
-    return lambda: mock.patch.object(owner, name, lambda *given: wrapper(real, *given))
+    return partial(mock.patch.object, owner, name, lambda *a, **k: wrapper(real, *a, **k))
 
 
 def _dead_is_cool(real, name, layout, limit_c, temps_c, *rest):

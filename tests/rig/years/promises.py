@@ -10,7 +10,7 @@ from granaryd.daemon import control
 from granaryd.daemon.lots.deeds import Close, Confirm, Load, Release, Seal
 from granaryd.daemon.records import time_of
 from granaryd.drivers.readings import Fault
-from rig.years.granary import LIMIT_C, SNIFF_EVERY_S, SWEEP_EVERY_S
+from rig.years.granary import LIMIT_C, SWEEP_EVERY_S
 from rig.years.subscriber import require
 from rig.years.timing import SMALL_STEP_S
 from rig.years.world import DAY_S
@@ -85,7 +85,8 @@ class Promises(Witness):
         is_excused = name in self.untold or (trial.timing.is_misled and left_s < math.inf)
         require(left_s <= SMALL_STEP_S or is_excused, "no fumigant is pumped", name, left_s)
         require(name not in self.in_doubt, "no pump runs after a loss", name)
-        require(now_s - self._drawn_s[name][0] >= SNIFF_EVERY_S, "no burst of sniffs", name)
+        three_took_s = now_s - self._drawn_s[name][0]
+        require(three_took_s >= self._granary.sniff_every_s, "no burst of sniffs", name)
         self._drawn_s[name].append(now_s)
 
     def swept(self, name, readings):

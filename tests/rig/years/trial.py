@@ -1,7 +1,9 @@
 """One year: the real service, store and publisher, started again after each halt."""
 
 import contextlib
+import itertools
 import logging
+import math
 import shutil
 import tempfile
 import traceback
@@ -21,7 +23,7 @@ from granaryd.daemon.store.writer import Store
 from rig.years.broker import Broker, Connection
 from rig.years.disk import Disk
 from rig.years.faults import Faults
-from rig.years.granary import Granary
+from rig.years.granary import SWEEP_EVERY_S, Granary
 from rig.years.keeper import Keeper
 from rig.years.keeping import Keeping
 from rig.years.promises import Promises
@@ -30,6 +32,7 @@ from rig.years.timing import Timing
 from rig.years.wire import Wire
 from rig.years.world import DAY_S, YEAR_S, HaltError, PiClock, World
 
+RAISES = "nothing raises"
 START_S = 15.0  # from a boot or a crash to the daemon's start
 OF_HEAT_AND_SMELL = "hot_spot", "odour_change"
 FORECASTS = "storage_life", "ffa", "phytosterol", "insects", "forecast_fault"
@@ -57,22 +60,33 @@ def live(seed, narrate=None, planted=contextlib.nullcontext):
         except BrokenPromiseError as error:
             broken, evidence = error.args
         except Exception:  # noqa: BLE001 - whatever it is, it is the finding
-            broken, evidence = "nothing raises", traceback.format_exc()
+            broken, evidence = RAISES, traceback.format_exc()
     trial.tally["misled years"] += trial.timing.is_misled
     evidence = f"day {trial.granary.world.now_s / DAY_S:.3f}: {evidence}"
     return Outcome(seed, broken, evidence, trial.subscriber.digest.hexdigest()[:16], trial.tally)
 
 
 def _compare_with_twin(seed, suspects):
-    with contextlib.closing(Trial(seed, has_faults=False)) as twin:
-        twin.run(min(max(suspects.values()) + EARLIER_BY_S, YEAR_S))
+    """A restart shifts the hours of the sweeps. So the twin may sweep at the alert's hour too."""
+    first_raised_s = _live_without_faults(seed, max(suspects.values()), 0.0)
     for subject, raised_s in suspects.items():
-        true_s = twin.first_raised_s.get(subject, YEAR_S + EARLIER_BY_S)
-        require(true_s <= raised_s + EARLIER_BY_S, "no false alert", subject, raised_s / DAY_S)
+        starts_s = raised_s % SWEEP_EVERY_S, raised_s % SWEEP_EVERY_S + SWEEP_EVERY_S
+        shifted = (_live_without_faults(seed, raised_s, each) for each in starts_s)
+        is_earned = any(
+            each.get(subject, math.inf) <= raised_s + EARLIER_BY_S
+            for each in itertools.chain([first_raised_s], shifted)
+        )
+        require(is_earned, "no false alert", subject, raised_s / DAY_S)
+
+
+def _live_without_faults(seed, until_s, start_s):
+    with contextlib.closing(Trial(seed, is_twin=True)) as twin:
+        twin.run(min(until_s + EARLIER_BY_S, YEAR_S), start_s)
+    return twin.first_raised_s
 
 
 class Trial:
-    def __init__(self, seed, narrate=None, has_faults=True):
+    def __init__(self, seed, narrate=None, is_twin=False):
         self._folder = Path(tempfile.mkdtemp(prefix="years-", dir="/dev/shm"))
         site, people, clocks, faults, self._ids = (Random(f"{seed}/{n}") for n in range(5))
         self.granary = Granary(partial(World, narrate=narrate), site, self._folder)
@@ -89,13 +103,15 @@ class Trial:
         self.store = self._service = self._wire = None
         self._waiting, self._is_over = [], False
         self.timing.sync()
+        self.granary.overstay_s = EARLIER_BY_S * is_twin  # or its lot could leave just too soon
         moments_s = self.keeper.plan_year()
-        if has_faults:
+        if not is_twin:
             (planner := Faults(self, faults)).plan_year()
             for each in moments_s:
                 planner.plan_around(each)
 
-    def run(self, until_s):
+    def run(self, until_s, start_s=0.0):
+        self._pass(start_s)
         self._world.at(until_s, self._end)
         self._world.tell(f"bins {list(self.granary.bins)}; the Pi wakes {self.timing.wakes}")
         with contextlib.ExitStack() as patched:
@@ -134,7 +150,9 @@ class Trial:
         return {
             (name, kind): raised_s
             for (name, kind), raised_s in self.first_raised_s.items()
-            if kind in kinds and self.granary.bins[name].is_sound
+            if kind in kinds
+            and self.granary.bins[name].is_sound
+            and not (kind == "hot_spot" and self.timing.follows_blind_outage(raised_s))
         }
 
     def _send(self, errand):
@@ -172,6 +190,7 @@ class Trial:
             world.tell(f"the {lost} is lost")
             self.disk.lose(lost)
         if off_s:
+            self.timing.note_cut()
             self._pass(off_s)
             self.timing.boot(off_s)
         self._pass(START_S)
@@ -189,6 +208,7 @@ class Trial:
         """The journal shows when an alert is raised, even while no subscriber could."""
         if isinstance(alert := values[0], dict) and alert["state"] == "raised":
             self.first_raised_s.setdefault((alert["bin"], alert["kind"]), self._world.now_s)
+            self.tally[f"raised {alert['kind']}"] += alert["kind"] in OF_HEAT_AND_SMELL + FORECASTS
             self.raised_ids.add(alert["id"])
             self._world.tell(words % alert)
 
