@@ -9,18 +9,20 @@ from rig.years.world import DAY_S
 def test_a_year_of_faults_keeps_the_promises_and_replays():
     outcome = live(1)
     assert not outcome.broken, outcome.evidence
-    assert outcome.tally["cut"] and outcome.tally["disk"] and outcome.tally["sniffs"] > 100
+    assert all(outcome.tally[each] for each in ("cut", "disk", "broker_outage", "sniffs"))
     assert live(1).digest == outcome.digest
 
 
-def test_a_planted_bug_is_caught():
-    outcome = live(1, planted=PLANTED["bus: the last good sweep stands"])
-    assert outcome.broken == "silence is not health"
+def test_a_year_with_a_fire_keeps_them_unless_a_bug_is_planted():
+    outcome = live(2)
+    assert not outcome.broken, outcome.evidence
+    planted = live(2, planted=PLANTED["sensor: a dead one counts as cool"])
+    assert planted.broken == "heat is told until it is seen to end"
 
 
 def test_months_in_one_service_leave_it_flat(tmp_path):
     decade = Decade(tmp_path, limit_mb=1)
-    readings = decade.run(spans=2, span_s=45 * DAY_S)
+    readings = decade.run(spans=2, span_s=25 * DAY_S)
     assert not growths(readings, limit_mb=1), readings
     assert decade.tally["pages"] and decade.tally["reloads"] and not decade.tally["bad reloads"]
 

@@ -12,7 +12,7 @@ from rig.site import LOAD_KOHM, SUPPLY_V, Site
 from rig.years.world import DAY_S, HOUR_S, YEAR_S
 
 SWEEP_EVERY_S = 11 * HOUR_S  # from 12 hours on, the daemon believes a leap with no second sweep
-# Odour is judged only with several sniffs a day, which few of the years can afford.
+# A year of frequent sniffs takes twice as long to run.
 RARE_SNIFFS_S, FREQUENT_SNIFFS_S, FREQUENT_SHARE = 3 * DAY_S, 6 * HOUR_S, 0.1
 PHASES_S = 1, 4
 LIMIT_C = 40
