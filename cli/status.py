@@ -121,7 +121,7 @@ def _equipment(found: dict[str, Any]) -> Rows:
 def _daemon(found: dict[str, Any]) -> Rows:
     health, broker = found["health"], found["broker"]
     waiting = f"{broker['at']}, {health['outbox_depth']} events waiting"
-    yield "broker", "ok" if broker["connected"] else "down", waiting
+    yield "broker", "ok" if broker["connected"] and not health["broker_error"] else "down", waiting
     if health["broker_error"]:
         yield "", "", health["broker_error"]
     if page := found["web"]["url"] or found["web"]["failure"]:

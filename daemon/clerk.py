@@ -13,7 +13,7 @@ from granaryd.daemon.config.load import find_state_dir, load_config
 from granaryd.daemon.control import Command, Enter, NotRunningError, Status, ask_daemon
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.checks import LedgerError
-from granaryd.daemon.lots.deeds import Deed
+from granaryd.daemon.lots.deeds import Deed, Seal
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.remarks import remarks
@@ -64,5 +64,7 @@ def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
             return Receipt.of_refusal(error, before)
         entries = list(after.entries[len(before.entries) :])
         is_stored = store.commit(Update(entries=entries))
+        if not is_stored and not any(isinstance(each, Seal) for each in deeds):
+            store.take_back(len(entries))  # a refused fumigation holds the pumps at the next start
         entries = entries if is_stored else []
         return Receipt(entries, remarks(entries, after, config), store_error=store.failure)

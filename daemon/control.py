@@ -54,6 +54,12 @@ class AcceptClock(msgspec.Struct, tag=True):
     pass
 
 
+class HearOfAlert(msgspec.Struct, tag=True):
+    """The broker holds this one open, and we do not know it."""
+
+    payload: bytes
+
+
 class Enter(msgspec.Struct, tag=True):
     """Add all of these to the ledger, or none."""
 
@@ -76,6 +82,7 @@ Command = (
     | Acknowledge
     | ReloadModels
     | AcceptClock
+    | HearOfAlert
     | Inspect
     | SampleCommand
 )

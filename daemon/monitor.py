@@ -10,12 +10,18 @@ from granaryd.daemon.bin_watch import BinWatch
 from granaryd.daemon.config.schema import SYSTEM, Config
 from granaryd.daemon.forecast.diary import Archive, Diaries
 from granaryd.daemon.forecast.watch import Library
+from granaryd.daemon.forgotten import CAUSE, forgotten_bin
 from granaryd.daemon.grain.crop import find_crop
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.lots.deeds import Deed, Seal
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.redating import redate
-from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS, bins_concerned, fit_to_site
+from granaryd.daemon.lots.site_rules import (
+    DEFAULT_FUMIGATION_DAYS,
+    bins_concerned,
+    doubts,
+    fit_to_site,
+)
 from granaryd.daemon.mould import Classifier, Verdict
 from granaryd.daemon.nose.quality import Problem
 from granaryd.daemon.records import Event, Moment, Payload, Update
@@ -126,6 +132,12 @@ class Monitor:
     def leap(self, leap_s: float, now: Moment) -> Update:
         """The time of day has just been put forward or back."""
         return self._follow(redate(self.ledger, now, leap_s), now)
+
+    def hear_of(self, retained_alert: bytes, now: Moment) -> Update:
+        """The broker holds this one open, and we do not know it."""
+        ledger, name = self.ledger, forgotten_bin(retained_alert, self.ledger)
+        new = doubts(ledger, self._config, [name] if name else [], now, CAUSE)
+        return self._follow(Ledger([*ledger.entries, *new]), now) if new else Update()
 
     def keep_up(self, verdicts: Iterable[tuple[str, Finding | str]], now: Moment) -> Update:
         update = Update()
@@ -268,12 +280,12 @@ class Monitor:
             for name, fumigation in self.ledger.sealed().items()
             for each in fumigation_rules.findings(name, fumigation, self._config, now.utc_s)
         )
-        doubts = self.ledger.doubts
-        outcomes.update(fumigation_rules.unknown(each, self._config) for each in doubts.values())
+        unknown = self.ledger.doubts
+        outcomes.update(fumigation_rules.unknown(each, self._config) for each in unknown.values())
         for subject in self._book.subjects():
             name = subject.part or subject.bin
             if subject.kind == fumigation_rules.UNKNOWN:
-                if name not in doubts:
+                if name not in unknown:
                     self._book.dismiss(subject, fumigation_rules.IS_ANSWERED, now, update)
             elif subject.kind in fumigation_rules.KINDS and name not in self.ledger.sealed():
                 self._book.dismiss(subject, fumigation_rules.IS_ENDED, now, update)

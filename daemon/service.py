@@ -96,6 +96,8 @@ class Service:
 
     def run(self) -> None:
         self._resume()
+        if self._now().clock_trusted:  # NTP has answered before we started
+            self._apply(self._monitor.leap(self._timekeeper.boot_leap_s, self._now()))
         self._publisher.start()
         notify("READY=1")
         due_s, action = -math.inf, None
@@ -302,6 +304,9 @@ class Service:
                 alert, update = self._monitor.acknowledge(command.alert_id, now)
                 self._apply(update)
                 answer.set_result(alert)
+            case control.HearOfAlert():
+                self._apply(self._monitor.hear_of(command.payload, now))
+                answer.set_result(None)
             case control.AcceptClock():
                 self._leap(leap_s := self._timekeeper.accept(self._clock.now()))
                 answer.set_result(leap_s)

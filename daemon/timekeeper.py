@@ -46,6 +46,7 @@ class Timekeeper:
     def __init__(self, memory: Mapping[str, bytes], read: Moment, boot_id: str) -> None:
         claim_s = _claim_s(read)
         self._kept = kept = Kept(boot_id, claim_s, claim_s, read.monotonic_s, read.monotonic_s)
+        self.boot_leap_s = 0.0
         if KEY in memory:
             last = msgspec.msgpack.decode(memory[KEY], type=Kept)
             if last.boot_id == boot_id and last.monotonic_s <= read.monotonic_s:
@@ -55,7 +56,7 @@ class Timekeeper:
             kept.booted_s, kept.vouched_s = last.booted_s + last.monotonic_s, last.vouched_s
             # The system saves a wrong time across a boot too.
             kept.is_stepped = last.claim_s > last.booted_s + SAME_S and claim_s > kept.booted_s
-        self.review(read)
+        self.boot_leap_s = self.review(read)
 
     def now(self, read: Moment) -> Moment:
         if abs(_claim_s(read) - self._kept.booted_s) <= SAME_S:
@@ -112,6 +113,11 @@ class Timekeeper:
         if kept.is_set or utc_s < kept.vouched_s:
             return NTP_WAITS_S if abs(ahead_s) <= LONGEST_OUTAGE_S else math.inf
         return NTP_WAITS_S if kept.vouched_s and ahead_s > LONGEST_OUTAGE_S else 0.0
+
+
+def is_rebooted(memory: Mapping[str, bytes], boot_id: str) -> bool:
+    """Since the last record."""
+    return KEY in memory and msgspec.msgpack.decode(memory[KEY], type=Kept).boot_id != boot_id
 
 
 def _claim_s(read: Moment) -> float:

@@ -5,16 +5,18 @@ import math
 import threading
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 from granaryd.daemon.alerts import system_rules
 from granaryd.daemon.alerts.book import Finding
+from granaryd.daemon.alerts.system_rules import CLOCK_FAULT, DATA_DROPPED, DISK_LOW, STORE_FAULT
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.records import Through
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store import retention
 from granaryd.daemon.store.connections import STORE_ERRORS
-from granaryd.daemon.store.retention import MB, READINGS
+from granaryd.daemon.store.retention import MB
 from granaryd.daemon.store.scrub import start_scrub
 from granaryd.daemon.store.writer import Store
 from granaryd.daemon.timekeeper import Dispute
@@ -28,6 +30,11 @@ DISPUTE_TOLD_AFTER_S, LEAST_DISPUTE_S = 6 * 3600, 300
 Verdict = tuple[str, Finding | str]
 
 
+class Round(NamedTuple):
+    verdicts: list[Verdict]  # for each kind of alert that could be judged
+    dropped: dict[str, Through]
+
+
 class Upkeep:
     def __init__(self, store: Store, post: Callable[[Action], None], now_s: float) -> None:
         self._store, self._post = store, post
@@ -36,7 +43,7 @@ class Upkeep:
         self._scrub_due_s = now_s + FIRST_SCRUB_S
         self._scrub: threading.Thread | None = None
         self._salvage_due_s, self._salvage_again_s = now_s, SALVAGE_AGAIN_S
-        self._calm_rounds = dict.fromkeys((system_rules.STORE_FAULT, system_rules.DISK_LOW), 0)
+        self._calm_rounds = dict.fromkeys((STORE_FAULT, DISK_LOW), 0)
         self._failure: str | None = None  # since the last round
         self._is_failing, self._told_lost = False, 0
 
@@ -57,67 +64,55 @@ class Upkeep:
             self._salvage_due_s = now_s + self._salvage_again_s
             self._salvage_again_s *= 2
 
-    def go_round(
-        self, config: Config, now_s: float, dispute: Dispute | None
-    ) -> tuple[list[Verdict], dict[str, Through]]:
-        """Gives an outcome for each kind of alert that it can judge, and what is to be dropped."""
-        dropped: dict[str, Through] = {}
-        return list(self._judge(config, now_s, dispute, dropped)), dropped
-
-    def _judge(
-        self, config: Config, now_s: float, dispute: Dispute | None, dropped: dict[str, Through]
-    ) -> Iterator[Verdict]:
-        store, file = self._store, self._store.file
+    def go_round(self, config: Config, now_s: float, dispute: Dispute | None) -> Round:
+        file, found = self._store.file, Round([], {})
         periods_s = (each.sweep_every_s for each in config.bins.values())
         self.due_s = now_s + min([config.top.health_every_s, *periods_s])
         if not (file.is_writable or file.damage):
-            store.mend()
+            self._store.mend()
         with contextlib.suppress(*STORE_ERRORS, OSError):  # the file has noted it
-            yield from self._keep_room(config, now_s, dropped)
-        failure, self._failure = store.failure or self._failure, None
-        if failure:
-            self._is_failing = True
-            yield system_rules.STORE_FAULT, system_rules.store_fault(failure, config)
-        if self._is_over(system_rules.STORE_FAULT, bool(failure)):
-            lost, self._told_lost = store.lost_events - self._told_lost, store.lost_events
-            self._is_failing = False
-            yield system_rules.STORE_FAULT, system_rules.store_works(lost)
+            found = self._keep_room(config, now_s)
+        found.verdicts.extend(self._judge_writes(config))
         if not dispute or abs(dispute.ahead_s) < LEAST_DISPUTE_S:
-            yield system_rules.CLOCK_FAULT, system_rules.CLOCKS_AGREE
+            found.verdicts.append((CLOCK_FAULT, system_rules.CLOCKS_AGREE))
         elif dispute.lasted_s >= DISPUTE_TOLD_AFTER_S:
-            yield system_rules.CLOCK_FAULT, system_rules.clock_fault(dispute, config)
+            found.verdicts.append((CLOCK_FAULT, system_rules.clock_fault(dispute, config)))
         is_scrubbing = self._scrub and self._scrub.is_alive()
         if now_s >= self._scrub_due_s and file.is_writable and not is_scrubbing:
             self._scrub_due_s = now_s + SCRUB_EVERY_S
-            tell = partial(self._note_damage, store.stream)
+            tell = partial(self._note_damage, self._store.stream)
             self._scrub = start_scrub(file.path, lambda words: self._post(partial(tell, words)))
+        return found
 
-    def _keep_room(
-        self, config: Config, now_s: float, dropped: dict[str, Through]
-    ) -> Iterator[Verdict]:
-        file = self._store.file
-        room, is_stuck = retention.measure(file, config.top.store_limit_mb), False
-        self.store_mb = round(room.used / MB)
-        if not file.is_writable or file.damage:
-            pass
-        elif retention.delete_some(file):
+    def _judge_writes(self, config: Config) -> Iterator[Verdict]:
+        store = self._store
+        failure, self._failure = store.failure or self._failure, None
+        if failure:
+            self._is_failing = True
+            yield STORE_FAULT, system_rules.store_fault(failure, config)
+        if self._is_over(STORE_FAULT, bool(failure)):
+            lost, self._told_lost = store.lost_events - self._told_lost, store.lost_events
+            self._is_failing = False
+            yield STORE_FAULT, system_rules.store_works(lost)
+
+    def _keep_room(self, config: Config, now_s: float) -> Round:
+        file, verdicts = self._store.file, list[Verdict]()
+        room = retention.measure(file, config.top.store_limit_mb)
+        self.store_mb, may_write = round(room.used / MB), file.is_writable and not file.damage
+        if may_write and retention.delete_some(file):
             self.due_s = self.due_s if file.failure else now_s + BETWEEN_DELETES_S
-            return
-        elif not file.failure and (chosen := retention.choose(file, room)):
-            dropped |= chosen
-            unsent = (
-                retention.count_unsent(file, dropped[READINGS].seq) if READINGS in dropped else 0
-            )
-            self.due_s = now_s + BETWEEN_DELETES_S
-            yield system_rules.DATA_DROPPED, system_rules.data_dropped(dropped, unsent, config)
-        else:
-            is_stuck = room.used > config.top.store_limit_mb * MB
+            return Round([], {})
+        if dropped := retention.choose(file, room) if may_write and not file.failure else {}:
+            self.due_s, unsent = now_s + BETWEEN_DELETES_S, retention.count_unsent(file, dropped)
+            verdicts.append((DATA_DROPPED, system_rules.data_dropped(dropped, unsent, config)))
+        is_stuck = not dropped and room.used > config.top.store_limit_mb * MB
         if room.is_disk_low:
-            yield system_rules.DISK_LOW, system_rules.disk_low(_rounded_mb(room.free), config)
+            verdicts.append((DISK_LOW, system_rules.disk_low(_rounded_mb(room.free), config)))
         elif is_stuck:
-            yield system_rules.DISK_LOW, system_rules.over_limit(self.store_mb, config)
-        if self._is_over(system_rules.DISK_LOW, room.is_disk_low or is_stuck):
-            yield system_rules.DISK_LOW, system_rules.HAS_ROOM
+            verdicts.append((DISK_LOW, system_rules.over_limit(self.store_mb, config)))
+        if self._is_over(DISK_LOW, room.is_disk_low or is_stuck):
+            verdicts.append((DISK_LOW, system_rules.HAS_ROOM))
+        return Round(verdicts, dropped)
 
     def _is_over(self, kind: str, is_troubled: bool) -> bool:
         self._calm_rounds[kind] = 0 if is_troubled else self._calm_rounds[kind] + 1

@@ -163,7 +163,7 @@ def scribble_on_sweeps(depot):
 
 FAULTS = {
     "store.sqlite: is damaged": scribble_on_sweeps,
-    "lacks its last 1 events": lambda depot: rows(
+    "lacks its last 1 event": lambda depot: rows(
         depot.store, "UPDATE sqlite_sequence SET seq = seq - 1"
     ),
     "damaged": lambda depot: rows(

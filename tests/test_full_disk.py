@@ -1,12 +1,21 @@
 """A disk that is full or read-only."""
 
 import contextlib
+import json
+import shutil
 
 import pytest
 
+from granaryd.daemon.clock import Clock
+from granaryd.daemon.config.load import load_config
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import Seal
+from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.records import Update
 from granaryd.daemon.store import waiting
+from granaryd.daemon.store.reader import read_past
+from granaryd.daemon.store.writer import Store
+from granaryd.daemon.timekeeper import Timekeeper
 from granaryd.daemon.wire.protocol import Swept
 from rig.disks import Disk
 from rig.programs import eventually, granaryd
@@ -93,3 +102,47 @@ def test_a_start_on_it_samples_alerts_and_obeys_and_stores_again_later(site, bro
     stored = StoredHistory(disk.folder)
     eventually(lambda: list(stored.ledger().sealed()) == ["north"])
     assert [each.alert["severity"] for each in stored.episodes()].count("critical") == 1
+
+
+def test_a_reboot_on_a_read_only_disk_holds_the_pumps(paper_site, disk):
+    paper_site.bin("north", "cables", {"A": 20.0})
+    paper_site.nose("main", "abc", {"north": smell([0.3, 0.1, 0.2])})
+    config, clock = load_config(paper_site.write()), Clock()
+    with contextlib.closing(Store(config)) as store:
+        store.commit(Update(memory=Timekeeper({}, clock.now(), clock.boot_id).saved(0)))
+    disk.remount("ro")
+    for boot_id, held in ((clock.boot_id, []), ("a later boot", ["north"])):
+        clock.boot_id = boot_id
+        with contextlib.closing(Store(config, clock)) as store:
+            assert list(Ledger(store.entries()).doubts) == held
+
+
+def test_a_fumigation_that_only_the_broker_remembers_holds_the_pump(site, broker):
+    site.bin("north", "cables", {"A": 20.0})
+    site.nose("main", "abc", {"north": smell([0.3, 0.1, 0.2])}, warm_up_s=600)
+    heard, config = broker.subscribe(), site.write()
+    granaryd("fumigation", "start", "north", "--config", config, check=True)
+    daemon = site.run()
+    notice = heard.wait("north/alert", kind="fumigation")
+    daemon.stop()
+    shutil.rmtree(site.folder / "state")
+    daemon = site.run()
+    heard.wait("north/alert", kind="fumigation_unknown")
+    granaryd("fumigation", "none", "north", "--config", config, check=True)
+    daemon.stop()
+    broker.publish(f"granaryd/test/north/active/{notice['id']}", json.dumps(notice), "-r")
+    site.run()
+    eventually(lambda: heard.payloads(f"north/active/{notice['id']}").count(None) == 2)
+    heard.wait_more("north/sweep", 1)
+    assert heard.told().count("fumigation_unknown raised") == 1
+
+
+def test_commands_on_a_full_disk_read_the_store_and_leave_no_false_loss(paper_site, disk, cli):
+    paper_site.bin("north", "cables", {"A": 20.0})
+    config = "--config", paper_site.write()
+    assert cli("fumigation", "start", "north", *config).status == 0
+    disk.fill()
+    assert "Nothing was entered" in cli("fumigation", "end", "north", *config).err
+    assert "GOES ON" in cli("fumigation", "list", *config).out
+    assert cli("backup", paper_site.folder / "copy.zip", *config).status == 0
+    assert read_past(disk.folder).loss is None

@@ -217,7 +217,7 @@ def test_a_new_site_behind_a_password_from_its_first_lot_to_its_breakdown(site, 
     site.lines["far"].unplug()
     broker.stop()
     eventually(lambda: "None of its sensors gives a reading" in look_again())
-    assert "no alert goes out to phones" in look_again() and page.locator(".ok").count() == 0
+    assert "No alert goes out to phones" in look_again() and page.locator(".ok").count() == 0
     assert daemon.stop() == 0
     eventually(lambda: "No contact" in look_again())
     assert daemon.log_path.read_text().count("correct 马") == 0

@@ -365,6 +365,6 @@ def test_reading_a_stopped_daemons_store_leaves_no_trace(stored, line, tmp_path)
     before = {each: each.read_bytes() for each in (tmp_path / "state").iterdir()}
     assert stored("list").status == stored("label", tmp_path / "set", *NAMES, 1).status == 0
     assert {each: each.read_bytes() for each in (tmp_path / "state").iterdir()} == before
-    with contextlib.closing(sqlite3.connect(*before)) as db:
+    with contextlib.closing(sqlite3.connect(line.store.file.path)) as db:
         db.execute("PRAGMA user_version = 99")
     assert "Upgrade granaryd" in stored("list").err

@@ -3,22 +3,23 @@
 import contextlib
 import random
 import shutil
+import sqlite3
 
 import pytest
 
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.checks import LedgerError
-from granaryd.daemon.lots.deeds import Confirm, Lost, Note, Release, Result, Seal
+from granaryd.daemon.lots.deeds import Confirm, Lost, Move, Note, Release, Result, Seal
 from granaryd.daemon.lots.ledger import mend
 from granaryd.daemon.lots.site_rules import unpumped_bins
 from granaryd.daemon.store import salvage, scrub
-from granaryd.daemon.store.reader import read_sure_ledger
+from granaryd.daemon.store.reader import read_ledger, read_sure_ledger
 from rig.disks import PAGE_BYTES, overwrite, pages_of, zero_pages
 from rig.old_formats import downgrade
 from rig.programs import eventually, granaryd
 from rig.site import smell
-from rig.storage import HOUR_S, Storage
+from rig.storage import HOUR_S, MIDNIGHT_S, Storage
 
 SWEEPS = 240
 TOLD = ["store_damaged raised", "fumigation_unknown raised"]
@@ -217,3 +218,60 @@ def test_the_daemon_salvages_as_it_runs_and_pumps_only_once_it_is_told(site, bro
     assert "store_fault raised" not in heard.told()
     granaryd("fumigation", "none", "north", "--config", site.write(), check=True)
     eventually(lambda: 1 in nose.pumps_on())
+
+
+def test_a_lost_log_shows_in_the_spare_when_the_mark_is_torn_too(stopped):
+    earlier = stopped.path.read_bytes()
+    stopped.restart()
+    stopped.enter(Seal(bin="north", days=3))
+    stopped.store.close()
+    stopped.path.write_bytes(earlier)
+    overwrite(stopped.folder / "store.mark", 40, b"9")
+    assert stopped.restart() == ["store_damaged raised", "fumigation raised"]
+
+
+@pytest.mark.parametrize(
+    "garbling",
+    [
+        "UPDATE outbox SET topic = 'north+sweep' WHERE seq = 9",
+        "UPDATE alerts SET json = replace(json, '\"id\"', '\"ie\"')",
+        "UPDATE sweeps SET packed = 'text' WHERE seq = 9",
+    ],
+)
+def test_a_row_that_sqlite_finds_sound_and_we_cannot_use_is_salvaged_away(stopped, garbling):
+    with contextlib.closing(sqlite3.connect(stopped.path)) as db, db:
+        db.execute(garbling)
+    stopped.restart()
+    assert all("+" not in topic for _, topic, _ in stopped.store.outbox(0, 999))
+    (stopped.store.file.damage,) = scrubbed(stopped.path)
+    assert stopped.store.mend()
+    assert stopped.restart() == TOLD
+    assert scrubbed(stopped.path) == []
+    stopped.assert_resumes()
+
+
+def test_a_salvage_without_room_keeps_the_alerts_and_the_latest_readings(stopped, monkeypatch):
+    zero_pages(stopped.path, *pages_of(stopped.path, "retained"))
+    with pytest.raises(InputError, match="is damaged"):
+        read_ledger(stopped.folder)
+    usage = shutil.disk_usage(stopped.folder)._replace(free=stopped.path.stat().st_size // 2)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+    assert stopped.restart() == TOLD
+    assert 0.3 * SWEEPS < stopped.sweeps() < 0.5 * SWEEPS
+    assert stopped.store.outbox(0, 1)[0][1] == "north/alert"
+    assert StoredHistory(stopped.folder).was_swept("north", MIDNIGHT_S, MIDNIGHT_S + HOUR_S)
+
+
+def test_a_salvage_that_the_disk_refuses_still_holds_the_pumps_after_a_restart(stopped):
+    stopped.restart()
+    (stopped.folder / "store.draft").mkdir()
+    stopped.store.file.damage = "as the scrub found"
+    assert not stopped.store.mend()
+    assert stopped.restart() == TOLD
+
+
+def test_grain_that_may_be_under_gas_cannot_be_moved(stopped):
+    stopped.path.unlink()
+    stopped.restart()
+    with pytest.raises(LedgerError, match="may be under fumigation"):
+        stopped.enter(Move(lot="one", bin="north"))

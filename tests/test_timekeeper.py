@@ -131,6 +131,7 @@ def test_no_leap_cuts_an_airing_short(paper_site, by_ntp):
     store.enter(Seal(bin="north", days=5))
     store.wait(4)
     store.enter(Release(bin="north"))
+    leap(store, 0.1, by_ntp=False)
     leap(store, 3, by_ntp)
     held = [unpumped_bins(store.monitor.ledger, store.config, store.ago_s(-k)) for k in (0.9, 1.1)]
     assert held == [{"north"}, set()]

@@ -24,7 +24,7 @@ from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import lot_key
 from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.quantities import TASKS
-from granaryd.daemon.store.reader import read_archive
+from granaryd.daemon.store.reader import read_archive, read_ledger
 from granaryd.daemon.words import counted
 
 MOST_ROWS = 20_000
@@ -85,8 +85,7 @@ def import_results(
 def export_results(task: str, names: tuple[str, ...], out: Path, config_path: Path) -> None:
     check_free(out)
     config, target = load_config(config_path, allow_unmapped=True), TASKS[task].target
-    archive = read_archive(config.state_dir)
-    ledger = Ledger(archive.entries() if archive else ())
+    ledger, archive = read_ledger(config.state_dir), read_archive(config.state_dir)
     lots = [named_lot(ledger, name) for name in dict.fromkeys(names)] or ledger.lots.values()
     lots = [lot for lot in lots if any(getattr(d, target, None) is not None for _, d in lot.steps)]
     if not lots:

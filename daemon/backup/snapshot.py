@@ -8,7 +8,7 @@ from granaryd.daemon.backup.archive import CHUNK_BYTES, Advance
 from granaryd.daemon.store.connections import open_to_read
 from granaryd.daemon.store.formats import FORMAT_VERSION, check_format, format_of, migrate
 from granaryd.daemon.store.past import add_checksums, recall
-from granaryd.daemon.store.reader import StoreReader
+from granaryd.daemon.store.reader import StoreReader, read_past
 
 
 class LiveStore(StoreReader):
@@ -18,9 +18,8 @@ class LiveStore(StoreReader):
 
     def check_witnesses(self) -> None:
         """A store that has lost its last commits looks sound to SQLite."""
-        with contextlib.closing(open_to_read(self.path)) as db:
-            past = recall(db, self.path)
-        if past.loss and past.loss.kind == "store_damaged":
+        past = read_past(self.path.parent)
+        if past.loss and (past.damage or past.lacks_events):
             raise sqlite3.DatabaseError(past.damage or past.loss.cause)
 
     def copy_to(self, path: Path, advance: Advance) -> None:
@@ -28,7 +27,7 @@ class LiveStore(StoreReader):
             before = self._signs_of_life()
             path.unlink(missing_ok=True)
             with (
-                contextlib.closing(sqlite3.connect(self._uri(before[0]), uri=True)) as live,
+                contextlib.closing(open_to_read(self.path)) as live,
                 contextlib.closing(_open_copy(path)) as copy,
             ):
                 # Outside one reading transaction, each commit would start the copy again.

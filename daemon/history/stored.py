@@ -19,9 +19,8 @@ from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Payload
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.archive import StoredArchive, StoredLayout
-from granaryd.daemon.store.formats import FIRST_WITH_DIGESTS, FIRST_WITH_LEDGER
+from granaryd.daemon.store.formats import FIRST_WITH_DIGESTS, FIRST_WITH_LEDGER, READINGS
 from granaryd.daemon.store.reader import StoreReader
-from granaryd.daemon.store.retention import READINGS
 
 # Beyond both of these, a span is drawn from whole days.
 MOST_SWEEPS, MOST_SWEPT_DAYS = 5000, 8

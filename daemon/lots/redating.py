@@ -18,12 +18,11 @@ def redate(ledger: Ledger, now: Moment, leap_s: float) -> Ledger:
         return ledger
     retimed = retimings(ledger.entries)
     corrections = [
-        Correct(number=each.number, changes={"at_s": each.deed.at_s + leap_s}, at_s=now.utc_s)
+        Correct(number=each.number, changes={"at_s": at_s + leap_s}, at_s=now.utc_s)
         for each in ledger.entries
-        if each.recorded_s == each.deed.at_s
-        and each.number not in retimed
-        and (each.number in ledger.deeds or isinstance(each.deed, Seal | Release))
-        and _is_misdated(each, now, leap_s)
+        for at_s in [retimed.get(each.number, each.deed.at_s)]
+        if _cuts_airing(each, at_s, now, leap_s)
+        or (each.number not in retimed and _is_misdated(each, ledger, now, leap_s))
     ]
     of_fumigations = [each for each in corrections if each.number not in ledger.deeds]
     # A typed time may then lie before the lot's loading.
@@ -33,10 +32,19 @@ def redate(ledger: Ledger, now: Moment, leap_s: float) -> Ledger:
     return ledger
 
 
-def _is_misdated(entry: Entry, now: Moment, leap_s: float) -> bool:
-    """Only NTP is believed so far as to mend the record. But no leap may cut an airing short."""
-    age_s = now.utc_s - leap_s - entry.recorded_s
-    is_of_this_boot, is_unset = 0 <= age_s < now.monotonic_s, not entry.clock_trusted
-    if isinstance(entry.deed, Release) and leap_s > 0 and 0 <= age_s < AIRING_S:
-        return is_of_this_boot or is_unset
-    return now.clock_trusted and is_unset and is_of_this_boot
+def _cuts_airing(entry: Entry, at_s: float, now: Moment, leap_s: float) -> bool:
+    """With a clock that was set, a leap across a boot is time that has truly passed."""
+    age_s = now.utc_s - leap_s - at_s
+    is_airing = isinstance(entry.deed, Release) and leap_s > 0 and 0 <= age_s < AIRING_S
+    return is_airing and (age_s < now.monotonic_s or not entry.clock_trusted)
+
+
+def _is_misdated(entry: Entry, ledger: Ledger, now: Moment, leap_s: float) -> bool:
+    """Only NTP is believed so far as to mend the record."""
+    return (
+        now.clock_trusted
+        and not entry.clock_trusted
+        and entry.recorded_s == entry.deed.at_s
+        and 0 <= now.utc_s - leap_s - entry.recorded_s < now.monotonic_s
+        and (entry.number in ledger.deeds or isinstance(entry.deed, Seal | Release))
+    )

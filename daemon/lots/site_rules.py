@@ -73,13 +73,15 @@ def maybe_sealed_bins(ledger: Ledger, config: Config) -> set[str]:
     return set(config.bins if sealed - config.bins.keys() else sealed)
 
 
-def doubts(entries: Sequence[Entry], config: Config, now: Moment, cause: str) -> list[Entry]:
-    """For each bin that could be pumped, or get advice to run its fan."""
-    ledger = Ledger(entries)
+def doubts(
+    ledger: Ledger, config: Config, among: Collection[str], now: Moment, cause: str
+) -> list[Entry]:
+    """For each of those bins that could be pumped, or get advice to run its fan."""
     bins = [
         name
         for name, section in config.bins.items()
-        if (section.nose or "ambient_c" in section.air)
+        if name in among
+        and (section.nose or "ambient_c" in section.air)
         and not (name in ledger.sealed() or name in ledger.doubts)
     ]
     return ledger.numbered([Doubt(bin=each, note=cause) for each in bins], now, BY_DAEMON)
@@ -112,6 +114,9 @@ def _deeds(lot: Lot) -> list[Deed]:
 def _check_unsealed(lot_name: str, at_s: float, ledger: Ledger) -> None:
     """The next bin would be pumped, and the grain still gives off gas."""
     lot = ledger.lot(lot_name)
+    if lot.bin in ledger.doubts and not lot.closed_s:
+        problem = f"lot {lot.name!r} may be under fumigation in {lot.bin}"
+        raise LedgerError(problem, f"If it is not, run `granaryd fumigation none {lot.bin}` first.")
     fumigation = ledger.sealed().get(lot.bin)
     if fumigation and not lot.closed_s and not 0 < at_s < fumigation.started_s:
         problem = f"lot {lot.name!r} is under fumigation in {lot.bin}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
-from granaryd.daemon.control import Command
+from granaryd.daemon.control import Command, HearOfAlert
 from granaryd.daemon.mqtt.allowance import Allowance
 from granaryd.daemon.mqtt.commands.office import Office
 from granaryd.daemon.mqtt.connection import Connection
@@ -39,6 +39,7 @@ class Publisher:
         now: Callable[[], Moment],
     ) -> None:
         self._broker, self._store, self._now = config.broker, store, now
+        self._obey = obey
         self._prefix = prefix = f"granaryd/{config.top.id}/"
         will = Message(prefix + "status", b"offline", retain=True)
         self._connection = Connection(config.broker, f"granaryd-{config.top.id}", will, self, post)
@@ -127,6 +128,8 @@ class Publisher:
         elif topic == message.topic:
             self._home_assistant.hear(topic, message.payload, message.retain)
         elif message.retain and topic not in self._retained:
+            if "/active/" in topic:
+                self._obey(HearOfAlert(message.payload))
             self._retain(topic, b"")
 
     def _send_refused(self) -> None:

@@ -1,6 +1,7 @@
 """Opening the store's file, and what SQLite's errors say about it."""
 
 import contextlib
+import os
 import sqlite3
 from pathlib import Path
 
@@ -19,7 +20,7 @@ DENIALS = {
 }
 REFUSALS = DENIALS | {sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR}
 # A garbled value shows only when it is decoded.
-STORE_ERRORS = (sqlite3.Error, ValueError)
+STORE_ERRORS = (sqlite3.Error, ValueError, TypeError)
 
 
 def is_denial(error: Exception) -> bool:
@@ -36,9 +37,11 @@ def open_to_read(path: Path) -> sqlite3.Connection:
     uri = f"{path.as_uri()}?mode=ro"
     if not path.exists():
         return empty_store()
-    if not path.with_name(f"{path.name}-wal").exists():
+    if not path.with_name(f"{path.name}-wal").exists():  # even a reader would make one
         return _lenient(f"{uri}&immutable=1")
-    db = _lenient(uri)
+    # SQLite gives what root makes to the store's owner. Nobody else may make anything.
+    may_make_files = os.geteuid() in (0, path.stat().st_uid)
+    db = _lenient(uri if may_make_files else f"{uri}&readonly_shm=1")
     try:
         db.execute("PRAGMA user_version")
     except sqlite3.Error as error:

@@ -42,8 +42,11 @@ class StoreFile:
         self.damage = self.past.damage
 
     def query(self, query: str, values: Sequence[Any] = ()) -> list[Any]:
+        return list(self.rows(query, values))
+
+    def rows(self, query: str, values: Sequence[Any] = ()) -> Iterator[Any]:
         try:
-            return self.db.execute(query, values).fetchall()
+            yield from self.db.execute(query, values)
         except STORE_ERRORS as error:
             self._suspect(error)
             raise

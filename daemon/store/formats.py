@@ -8,6 +8,7 @@ from granaryd.daemon.errors import InputError
 
 FORMAT_VERSION = 5
 FIRST_WITH_LEDGER, FIRST_WITH_DIGESTS, FIRST_WITH_RETENTION = 3, 4, 5
+CURVES, READINGS = "curves", "readings"  # what retention drops
 FILE_NAME = "store.sqlite"
 FROM_FORMAT_1 = """
     ALTER TABLE memory RENAME TO memory_1;

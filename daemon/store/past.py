@@ -24,7 +24,9 @@ from granaryd.daemon.store.formats import (
 )
 from granaryd.daemon.store.loss import Loss
 from granaryd.daemon.store.scan import LAST_ROWID, Row, Scan
-from granaryd.daemon.store.witness import LayoutRow, Mark, read_mark, read_spare
+from granaryd.daemon.store.soundness import is_message
+from granaryd.daemon.store.witness import LayoutRow, Mark, Spare, read_mark, read_spare
+from granaryd.daemon.words import counted
 
 
 @dataclass
@@ -38,6 +40,7 @@ class Past:
     version: int = FORMAT_VERSION
     copied_s: float | None = None
     damage: str | None = None
+    lacks_events: bool = False
     loss: Loss | None = None  # that this reading has found
 
     @property
@@ -47,7 +50,8 @@ class Past:
 
 def recall(db: sqlite3.Connection, path: Path) -> Past:
     """All that can be read, in any format, held against the witnesses."""
-    mark, past = read_mark(path.parent), Past()  # the mark first, since a daemon may be writing
+    # They first, since a daemon may be writing.
+    mark, spare, past = read_mark(path.parent), read_spare(path.parent), Past()
     try:
         if path.exists():
             _read(db, path, past)
@@ -56,25 +60,24 @@ def recall(db: sqlite3.Connection, path: Path) -> Past:
             cure = "Run as the daemon's user or as root, and check the folder's permissions."
             raise InputError(path, "", f"cannot be opened ({error})", cure) from error
         past.damage = str(error)
-    if mark and not (path.exists() and past.version):
+    if (mark or spare.entries) and not (path.exists() and past.version):
         past.damage = past.damage or "its file was missing or empty"
     if past.damage:
         past.loss = Loss("store_damaged", f"The store was damaged ({past.damage})")
     elif past.copied_s:
         past.loss = Loss("store_restored", f"The store is a backup of {iso_time(past.copied_s)}")
         return past
-    elif not mark or loss.KEY in past.memory:  # its mark may not have been written yet
+    elif mark and mark.stream != past.stream:
+        if loss.KEY not in past.memory:  # or a salvage has yet to write its mark
+            past.loss = Loss("store_restored", "The store has been replaced by another")
         return past
-    elif mark.stream != past.stream:
-        past.loss = Loss("store_restored", "The store has been replaced by another")
-        return past
-    elif lacking := _lacking(past, mark):
+    elif lacking := _lacking(past, mark, spare):
         past.loss = Loss("store_damaged", f"The store lacks its last {lacking}")
     if past.loss:
-        spare = read_spare(path.parent)
+        past.lacks_events = bool(mark and mark.last_seq > past.last_seq)
         past.last_seq = max(past.last_seq, mark.last_seq if mark else 0)
         past.entries = mend([*spare.entries, *past.entries])
-        past.layouts = sorted({row[0]: row for row in past.layouts + spare.layouts}.values())
+        past.layouts = sorted({row[0]: row for row in spare.layouts + past.layouts}.values())
     return past
 
 
@@ -144,13 +147,17 @@ def _is_intact(row: Row) -> bool:
 
 def _is_message(row: Row) -> bool:
     topic, payload = row
-    return isinstance(topic, str) and topic.isprintable() and (payload == b"" or decode(payload))
+    return is_message(topic, payload) and (payload == b"" or decode(payload))
 
 
 def _crc32(key: str | int, value: bytes) -> int:
     return zlib.crc32(value, zlib.crc32(str(key).encode()))
 
 
-def _lacking(past: Past, mark: Mark) -> str:
-    counts = {"events": mark.last_seq - past.last_seq, "entries": mark.entries - len(past.entries)}
-    return " and ".join(f"{count} {noun}" for noun, count in counts.items() if count > 0)
+def _lacking(past: Past, mark: Mark | None, spare: Spare) -> str:
+    _, last_seq, entries = mark or past.mark
+    counts = {
+        "event": last_seq - past.last_seq,
+        "ledger line": max(entries, len(spare.entries)) - len(past.entries),
+    }
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count > 0)

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import sqlite3
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,9 @@ from granaryd.daemon.store.formats import (
     FIRST_WITH_RETENTION,
     check_format,
 )
-from granaryd.daemon.store.past import recall
+from granaryd.daemon.store.past import Past, recall
+
+SALVAGE = "Restart the service, which salvages it within ten minutes."
 
 
 class StoreReader:
@@ -32,13 +33,12 @@ class StoreReader:
         while True:
             before = self._signs_of_life()
             try:
-                with contextlib.closing(sqlite3.connect(self._uri(before[0]), uri=True)) as db:
+                with contextlib.closing(open_to_read(self.path)) as db:
                     rows = db.execute(query, values).fetchall()
             except sqlite3.Error as error:
                 if before == self._signs_of_life():
                     cure = "Run as the daemon's user or as root, and check the disk."
-                    if is_damage(error):
-                        cure = "Restart the service, which salvages it within ten minutes."
+                    cure = SALVAGE if is_damage(error) else cure
                     raise InputError(self.path, "", f"cannot be read ({error})", cure) from error
             else:
                 # With no log we took no lock, and a daemon may have started and written meanwhile.
@@ -55,15 +55,6 @@ class StoreReader:
         """Whether the store has a write-ahead log, and when it last changed."""
         return self.path.with_name(f"{FILE_NAME}-wal").exists(), self.path.stat().st_mtime_ns
 
-    def _uri(self, has_log: bool) -> str:
-        """Even a read-only connection makes the -wal and -shm files if they are missing."""
-        uri = f"{self.path.as_uri()}?mode=ro"
-        if not has_log:
-            return f"{uri}&immutable=1"
-        # SQLite gives what root makes to the store's owner. Nobody else may make anything.
-        may_make_files = os.geteuid() in (0, self.path.stat().st_uid)
-        return uri if may_make_files else f"{uri}&readonly_shm=1"
-
 
 def read_archive(state_dir: Path) -> StoredArchive | None:
     """None if no store there has a ledger yet."""
@@ -71,17 +62,22 @@ def read_archive(state_dir: Path) -> StoredArchive | None:
     return StoredArchive(reader.query) if reader.version >= FIRST_WITH_LEDGER else None
 
 
+def read_past(state_dir: Path) -> Past:
+    path = state_dir / FILE_NAME
+    with contextlib.closing(open_to_read(path)) as db:
+        return recall(db, path)
+
+
 def read_ledger(state_dir: Path) -> Ledger:
-    archive = read_archive(state_dir)
-    return Ledger(archive.entries() if archive else ())
+    if (past := read_past(state_dir)).damage:
+        raise InputError(state_dir / FILE_NAME, "", f"is damaged ({past.damage})", SALVAGE)
+    return Ledger(past.entries)
 
 
 def read_sure_ledger(state_dir: Path) -> tuple[Ledger, float]:
     """With the daemon's time of day. For a command that is about to run a pump."""
-    path = state_dir / FILE_NAME
-    with contextlib.closing(open_to_read(path)) as db:
-        past = recall(db, path)
-    if past.loss:
+    if (past := read_past(state_dir)).loss:
         problem = "may lack a fumigation, since it is damaged, lost or restored"
-        raise InputError(path, "", problem, "Start the daemon, and follow its alerts.")
+        cure = "Start the daemon, and follow its alerts."
+        raise InputError(state_dir / FILE_NAME, "", problem, cure)
     return Ledger(past.entries), Clock().kept_now(past.memory).utc_s

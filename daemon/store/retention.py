@@ -13,8 +13,8 @@ from granaryd.daemon.records import Through
 from granaryd.daemon.samples.site_folder import labelled_seqs
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.file import StoreFile
+from granaryd.daemon.store.formats import CURVES, READINGS
 
-CURVES, READINGS = "curves", "readings"
 MB = 10**6
 DROP_ABOVE, DROP_TO = 0.98, 0.96  # of the bound
 LATEST_CURVES_SHARE = 0.02  # of the bound, so that recent sniffs can still be labelled
@@ -75,22 +75,22 @@ def choose(file: StoreFile, room: Room) -> dict[str, Through]:
         return {}
     wanted_bytes = room.used - DROP_TO * room.bound
     gone = {CURVES: 0, READINGS: 0} | dict(file.query("SELECT what, through_seq FROM dropped"))
-    latest_curves = file.db.execute(f"{CURVE_BYTES} DESC", [gone[CURVES]])
+    latest_curves = file.rows(f"{CURVE_BYTES} DESC", [gone[CURVES]])
     last_seq = _fill(latest_curves, LATEST_CURVES_SHARE * room.bound)[0]
-    oldest_curves = (k for k in file.db.execute(CURVE_BYTES, [gone[CURVES]]) if k[0] < last_seq)
+    oldest_curves = (k for k in file.rows(CURVE_BYTES, [gone[CURVES]]) if k[0] < last_seq)
     seqs = {}
     seqs[CURVES], wanted_bytes = _fill(oldest_curves, wanted_bytes)
     if wanted_bytes > 0 and (old := file.query(LAST_OLD_SEQ)):
-        readings = file.db.execute(READING_BYTES, [gone[READINGS], old[0][0]])
+        readings = file.rows(READING_BYTES, [gone[READINGS], old[0][0]])
         seqs[READINGS] = _fill(readings, wanted_bytes)[0]
     time_of_seq = "SELECT utc_s FROM events WHERE seq = ?"
     return {k: Through(seq, file.query(time_of_seq, [seq])[0][0]) for k, seq in seqs.items() if seq}
 
 
-def count_unsent(file: StoreFile, through_seq: int) -> int:
-    """Of the readings up to there, which the broker will now never get."""
+def count_unsent(file: StoreFile, dropped: dict[str, Through]) -> int:
+    """Of those readings, which the broker will now never get."""
     query = "SELECT count(*) FROM outbox WHERE seq <= ? AND topic NOT LIKE '%/alert'"
-    return int(file.query(query, [through_seq])[0][0])
+    return int(file.query(query, [dropped[READINGS].seq if READINGS in dropped else 0])[0][0])
 
 
 def delete_some(file: StoreFile) -> bool:

@@ -9,32 +9,26 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import msgspec
-from msgspec.json import decode
+from msgspec.json import decode, encode
 
 from granaryd.daemon.files.replace import sync_folder
+from granaryd.daemon.samples.site_folder import labelled_seqs
 from granaryd.daemon.store import loss
-from granaryd.daemon.store.archive import StoredLayout
 from granaryd.daemon.store.connections import STORE_ERRORS, empty_store, open_to_read
-from granaryd.daemon.store.formats import FILE_NAME, migrate
+from granaryd.daemon.store.formats import FILE_NAME, READINGS, migrate
 from granaryd.daemon.store.loss import Loss
 from granaryd.daemon.store.past import Past, write_past
-from granaryd.daemon.store.scan import Row, Scan
+from granaryd.daemon.store.scan import Scan
+from granaryd.daemon.store.soundness import BY_SEQ, SMALL_TABLES, row_checks
 
 DAMAGED = "damaged"
 DRAFT, GRAFT, READY = "store.draft", "store.graft", "store.ready-"
 PAGE_BYTES = 4096
 PAGE_COUNT_AT = slice(28, 32)
-SHARE_OF_ROOM = 0.8
-BATCH_ROWS = 200
-ALWAYS = ("alerts", "days", "digests", "settings", "commands", "dropped")
-AS_ROOM_ALLOWS = ("events", "sweeps", "sniffs", "outbox")
-TYPES: dict[str, Any] = {"INTEGER": int, "REAL": float, "TEXT": str, "BLOB": bytes}
-BYTES_A_COLUMN = {"sweeps": 4, "days": 4, "digests": 16}
+SHARES_OF_ROOM = (0.8, 0.4, 0.1, 0)  # each is tried, since rows differ in size
 KNIT = """
     DELETE FROM sweeps WHERE seq NOT IN (SELECT seq FROM events);
     DELETE FROM sniffs WHERE seq NOT IN (SELECT seq FROM events);
@@ -66,35 +60,49 @@ def create(state_dir: Path, past: Past) -> None:
 def salvage(state_dir: Path, past: Past, cause: str, progress: Callable[[], None]) -> None:
     """No connection may be writing. The loss is noted in `past`."""
     number, path = _unused_number(state_dir), state_dir / FILE_NAME
-    with readable(path) as damaged, _draft(state_dir) as db:
-        db.set_progress_handler(progress, 10**5)
-        scan, tables = Scan(damaged), _tables(damaged)
-        widths = {k: len(decode(json, type=StoredLayout).columns) for k, _, json in past.layouts}
-        after_seq = _first_seq_with_room(path, past.last_seq)
-        for table in filter(tables.__contains__, ALWAYS + AS_ROOM_ALLOWS):
-            columns = db.execute(f"PRAGMA table_info({table})").fetchall()
-            is_sound = partial(_is_sound, table, columns, widths)
-            rows = scan.rows(table, is_sound, after_seq if table in AS_ROOM_ALLOWS else 0)
-            insert = f"INSERT OR IGNORE INTO {table} VALUES ({', '.join('?' * len(columns))})"
-            while batch := list(itertools.islice(rows, BATCH_ROWS)):
-                db.executemany(insert, batch)
-                progress()
-        db.executescript(KNIT + DAYS_FROM_DIGESTS * ("days" in scan.troubles))
-        (last_seq,) = db.execute("SELECT max(seq) FROM events").fetchone()
-        past.last_seq = max(past.last_seq, last_seq or 0)
-        is_void = not (tables and path.exists())
-        lacking = {*scan.troubles, *(AS_ROOM_ALLOWS if after_seq else ())}
-        told = Loss(
-            "store_damaged",
-            cause,
-            set_aside=str(state_dir / DAMAGED / number) if path.exists() else None,
-            incomplete=sorted(lacking | ({*ALWAYS, *AS_ROOM_ALLOWS} if is_void else set())),
-            unclosed=[decode(json) for (json,) in db.execute(UNCLOSED)],
-        )
-        past.memory[loss.KEY] = msgspec.json.encode(told)
-        write_past(db, past)
+    folder = str(state_dir / DAMAGED / number) if path.exists() else None
+    with readable(path) as damaged:
+        for share in SHARES_OF_ROOM:
+            try:
+                with _draft(state_dir) as db:
+                    for each in (damaged, db):
+                        each.set_progress_handler(progress, 10**4)
+                    lacking = _copy(damaged, db, path, past, share)
+                    unclosed = [decode(json) for (json,) in db.execute(UNCLOSED)]
+                    told = Loss("store_damaged", cause, folder, sorted(lacking), unclosed)
+                    write_past(db, replace(past, memory=past.memory | {loss.KEY: encode(told)}))
+                break
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode != sqlite3.SQLITE_FULL or not share:
+                    raise
     (state_dir / DRAFT).rename(state_dir / f"{READY}{number}")
+    past.memory[loss.KEY] = encode(told)
     finish(state_dir)
+
+
+def _copy(
+    damaged: sqlite3.Connection, db: sqlite3.Connection, path: Path, past: Past, share: float
+) -> set[str]:
+    """Gives the tables that are incomplete."""
+    scan, tables = Scan(damaged), _tables(damaged) if path.exists() else set()
+    cut_seq = _last_seq_without_room(Scan(damaged), path, past.last_seq, share)
+    spared, through_s = set(labelled_seqs(path.parent)), None
+    for table, is_sound in row_checks(db, past.layouts).items():
+        for row in scan.rows(table, is_sound) if table in tables else ():
+            if table == "events" and row[2] == "alert":
+                spared.add(row[0])
+            if table not in BY_SEQ or row[0] > cut_seq or row[0] in spared:
+                db.execute(
+                    f"INSERT OR IGNORE INTO {table} VALUES ({','.join('?' * len(row))})", row
+                )
+            elif table == "events":
+                through_s = row[3]
+    if through_s is not None:
+        db.execute("REPLACE INTO dropped VALUES (?1, ?2, ?3, ?2)", [READINGS, cut_seq, through_s])
+    db.executescript(KNIT + DAYS_FROM_DIGESTS * ("days" in scan.troubles))
+    (last_seq,) = db.execute("SELECT max(seq) FROM events").fetchone()
+    past.last_seq = max(past.last_seq, last_seq or 0)
+    return {*scan.troubles, *BY_SEQ * bool(cut_seq), *(SMALL_TABLES + BY_SEQ) * (not tables)}
 
 
 def finish(state_dir: Path) -> None:
@@ -156,24 +164,14 @@ def _tables(db: sqlite3.Connection) -> set[str]:
     return set()
 
 
-def _is_sound(table: str, columns: list[Row], widths: dict[int, int], row: Row) -> bool:
-    values: dict[str, Any] = {}
-    for (_, name, kind, is_needed, *_), value in zip(columns, row, strict=True):
-        if type(value) is not TYPES[kind] and (is_needed or value is not None):
-            return False
-        values[name] = value
-    for name in values.keys() & {"json", "faults_json", "payload"}:
-        decode(values[name], type=dict)
-    if values.get("packed") is None:
-        return True
-    return len(values["packed"]) == BYTES_A_COLUMN[table] * widths.get(values["layout_version"], -1)
-
-
-def _first_seq_with_room(path: Path, last_seq: int) -> int:
+def _last_seq_without_room(scan: Scan, path: Path, last_seq: int, share: float) -> int:
     """Without room for all, the latest readings are saved."""
-    room_bytes = SHARE_OF_ROOM * shutil.disk_usage(path.parent).free
-    size_bytes = path.stat().st_size if path.exists() else 0
-    return round(last_seq * (1 - room_bytes / size_bytes)) if size_bytes > room_bytes else 0
+    room_bytes = share * shutil.disk_usage(path.parent).free
+    if not path.exists() or room_bytes >= (size_bytes := path.stat().st_size):
+        return 0
+    gone = scan.whole("dropped", lambda row: row[0] != READINGS or row[3] >= 0)
+    first_seq = max((row[3] for row in gone if row[0] == READINGS), default=0)
+    return int(last_seq - (last_seq - first_seq) * room_bytes / size_bytes)
 
 
 def _unused_number(state_dir: Path) -> str:

@@ -17,6 +17,7 @@ from granaryd.daemon.lots.deeds import Entry
 MARK_NAME, SPARE_NAME = "store.mark", "spare.json"
 MARK_BYTES = 128
 
+SEALED_SPARE = tuple[msgspec.Raw, int]  # with its checksum
 LayoutRow = tuple[int, str, str]
 
 
@@ -39,7 +40,7 @@ def read_mark(state_dir: Path) -> Mark | None:
     return None
 
 
-def write_mark(state_dir: Path, mark: Mark, must_last: bool) -> None:
+def write_mark(state_dir: Path, mark: Mark, must_last: bool) -> bool:
     """In place, so that it works on a full disk. One that a power cut leaves behind is harmless."""
     with contextlib.suppress(OSError):
         file = os.open(state_dir / MARK_NAME, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
@@ -49,18 +50,23 @@ def write_mark(state_dir: Path, mark: Mark, must_last: bool) -> None:
                 os.fsync(file)
         finally:
             os.close(file)
+        return True
+    return False
 
 
 def read_spare(state_dir: Path) -> Spare:
     with contextlib.suppress(OSError, ValueError):
-        return msgspec.json.decode((state_dir / SPARE_NAME).read_bytes(), type=Spare)
+        spare, crc32 = msgspec.json.decode((state_dir / SPARE_NAME).read_bytes(), type=SEALED_SPARE)
+        if crc32 == zlib.crc32(spare):
+            return msgspec.json.decode(spare, type=Spare)
     return Spare()
 
 
 def write_spare(state_dir: Path, spare: Spare) -> bool:
     try:
         if spare != read_spare(state_dir):
-            replace_file(state_dir / SPARE_NAME, msgspec.json.encode(spare))
+            text = msgspec.json.encode(spare)
+            replace_file(state_dir / SPARE_NAME, b"[%b,%d]" % (text, zlib.crc32(text)))
     except OSError:
         return False
     return True

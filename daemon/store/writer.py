@@ -1,6 +1,7 @@
 """The store's one writer. An update, its outbox rows included, is one transaction."""
 
 import contextlib
+import itertools
 import sqlite3
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from msgspec.json import encode
 from granaryd.daemon.clock import Clock
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.lots.deeds import Entry
+from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.site_rules import doubts
 from granaryd.daemon.records import Event, Payload, Update
 from granaryd.daemon.store import loss, rows
@@ -20,8 +22,10 @@ from granaryd.daemon.store.formats import new_stream
 from granaryd.daemon.store.loss import Loss
 from granaryd.daemon.store.past import write_entry, write_memory
 from granaryd.daemon.store.rows import BinForm
+from granaryd.daemon.store.soundness import is_message
 from granaryd.daemon.store.waiting import Waiter, Waiting
-from granaryd.daemon.store.witness import Spare, write_mark, write_spare
+from granaryd.daemon.store.witness import Spare, read_mark, write_mark, write_spare
+from granaryd.daemon.timekeeper import is_rebooted
 
 MOST_COMMANDS = 100_000
 # Retention leaves only alerts among the oldest rows. Counting all would read the whole backlog.
@@ -49,11 +53,15 @@ class Store:
         self._saved_entries, self._saved_layouts = len(self._past.entries), len(self._past.layouts)
         self._forms: dict[str, BinForm] = {}
         self._is_renewed = self._has_spare = False  # in memory, and not yet on disk
+        mark = read_mark(config.state_dir)
+        self._stored_stream = mark.stream if mark else self._past.stream
         self.use_layouts(config)
         if self._past.loss:
             self._renew(self._past.loss)
         if not self.mend() and self.file.damage and not self._is_renewed:  # found by opening
             self.mend()
+        if not self.file.is_writable and is_rebooted(self._past.memory, self._clock.boot_id):
+            self._doubt_if_unmarked()
 
     @property
     def stream(self) -> str:
@@ -86,7 +94,8 @@ class Store:
         is_rewritten = self._is_renewed or not file.path.exists()
         if not file.open_to_write(is_rewritten):
             return False
-        write_mark(self._config.state_dir, past.mark, must_last=is_rewritten)
+        self._stored_stream = past.stream
+        self._write_mark(must_last=is_rewritten)
         if is_rewritten:
             self._saved_entries, self._saved_layouts = len(past.entries), len(past.layouts)
             self._unsaved.memory = {}
@@ -114,10 +123,14 @@ class Store:
             self._saved_entries, self._saved_layouts = len(past.entries), len(past.layouts)
             past.last_seq, self._unsaved, waiting.waiters = last_seq, Update(), []
             self._keep_spare()
-        if (update.events or update.entries) and not self._is_renewed:
-            is_only_record = bool(update.entries and file.failure)
-            write_mark(self._config.state_dir, past.mark, must_last=is_only_record)
+        if update.events or update.entries:
+            self._write_mark(must_last=bool(update.entries and file.failure))
         return not file.failure
+
+    def take_back(self, entries: int) -> None:
+        """The latest so many, which the disk has refused."""
+        del self._past.entries[len(self._past.entries) - entries :]
+        self._write_mark(must_last=True)
 
     def take_refused(self) -> list[tuple[str, bytes]]:
         """Topic and payload of the events that the disk has not taken, to be sent live."""
@@ -142,7 +155,11 @@ class Store:
 
     def outbox(self, after_seq: int, most: int) -> list[tuple[int, str, bytes]]:
         query = "SELECT seq, topic, payload FROM outbox WHERE seq > ? ORDER BY seq LIMIT ?"
-        return self._read(query, [after_seq, most])
+        found = self._read(query, [after_seq, most])
+        sound = list(itertools.takewhile(lambda row: is_message(*row[1:]), found))
+        if len(sound) < len(found):
+            self.file.damage = self.file.damage or "a row of its table outbox is garbled"
+        return sound
 
     def outbox_depth(self) -> int:
         return next((depth for (depth,) in self._read(OUTBOX_DEPTH)), 0)
@@ -179,9 +196,23 @@ class Store:
 
     def _renew(self, why: Loss) -> None:
         """What is missing may have been a fumigation, and events that were published."""
-        past, now = self._past, self._clock.kept_now(self._past.memory)
-        past.entries += doubts(past.entries, self._config, now, why.cause)
+        self._doubt(why.cause)
+        past = self._past
         past.stream, past.memory[loss.KEY], self._is_renewed = new_stream(), encode(why), True
+        self._write_mark(must_last=True)
+
+    def _doubt_if_unmarked(self) -> None:
+        if not self._write_mark(must_last=False):
+            self._doubt("The Pi has started on a disk that cannot be written")
+
+    def _doubt(self, cause: str) -> None:
+        past, now = self._past, self._clock.kept_now(self._past.memory)
+        past.entries += doubts(Ledger(past.entries), self._config, self._config.bins, now, cause)
+
+    def _write_mark(self, must_last: bool) -> bool:
+        """Under the old stream until the new one is stored, so that a restart finds the loss."""
+        mark = self._past.mark._replace(stream=self._stored_stream)
+        return write_mark(self._config.state_dir, mark, must_last)
 
     def _stage(self, update: Update) -> None:
         past, unsaved = self._past, self._unsaved

@@ -130,7 +130,7 @@ def _doubts(scene: Scene, name: str, state: Payload, alerts: list[Payload]) -> I
 def _troubles(status: Payload) -> Iterator[str]:
     """Of the daemon itself. No alert tells of these."""
     health = status["health"]
-    if not status["broker"]["connected"]:
-        yield f"No alert goes out to phones. MQTT broker: {health['broker_error'] or 'not reached'}"
+    if health["broker_error"] or not status["broker"]["connected"]:
+        yield f"No alert goes out to phones. {health['broker_error'] or 'No broker answers.'}"
     if health["reload_error"]:
         yield f"The new config was refused, and the old one runs on. {health['reload_error']}"

@@ -21,7 +21,7 @@ function checks({ health, broker, noses, siren }) {
     );
   return [
     check(
-      broker.connected ? "ok" : "critical",
+      broker.connected && !health.broker_error ? "ok" : "critical",
       "MQTT broker",
       `${broker.connected ? "Connected" : "No connection"} to ${broker.at}. ${counted(health.outbox_depth, "event")} waiting. ${health.broker_error ?? ""}`,
     ),
