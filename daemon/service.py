@@ -8,7 +8,6 @@ import itertools
 import logging
 import math
 import secrets
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from copy import copy
@@ -23,30 +22,26 @@ from granaryd.daemon.config.reloading import difference_on_disk, load_for_reload
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.hangs import Progress, end_if_stuck
-from granaryd.daemon.health import Health
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.remarks import remarks
 from granaryd.daemon.lots.site_rules import sharing_air, unpumped_bins
 from granaryd.daemon.monitor import Monitor
-from granaryd.daemon.mqtt.publisher import Publisher
 from granaryd.daemon.notify import notify, ping_period_s
 from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
-from granaryd.daemon.records import STALE_MARGIN_S, Moment, Payload, Update
+from granaryd.daemon.recorder import Recorder
+from granaryd.daemon.records import STALE_MARGIN_S, Payload, Update
 from granaryd.daemon.samples.desk import Desk
 from granaryd.daemon.schedule import Schedule
 from granaryd.daemon.site_models import load_forecasters, load_models
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
 from granaryd.daemon.store.writer import Store
-from granaryd.daemon.timekeeper import Timekeeper
-from granaryd.daemon.upkeep import Upkeep
 from granaryd.daemon.web.server import WebServer
 from granaryd.daemon.wire import protocol
 from granaryd.daemon.wire.link import WireLink
 
 ALERT_ID_BYTES = 6
-LAST_DELIVERY_S = 2.0
 TEST_ALERT_S = 5.0
 
 log = logging.getLogger(__name__)
@@ -81,14 +76,13 @@ class Service:
         self._running = True
         self._inspections: dict[int, Future[Any]] = {}
         self._inspection_numbers = itertools.count()
-        self._timekeeper = Timekeeper(store.memory(), clock.now(), clock.boot_id)
-        self._upkeep = Upkeep(store, self._inbox.put, clock.monotonic_s())
-        self._publisher = Publisher(config, store, self._inbox.put, self._obey_at_once, self._now)
+        self.recorder = Recorder(config, clock, store, self._inbox, self._obey_at_once)
+        self._now, self._timekeeper = self.recorder.now, self.recorder.timekeeper
+        self._health, self._upkeep = self.recorder.health, self.recorder.upkeep
         self._desk = Desk()
         self.web = WebServer(self.submit, store.stream)
         self._adopt(config, None)
         now_s = clock.monotonic_s()
-        self._health = Health(config, store, now_s)
         self._ping_period_s = ping_period_s()
         self._ping_due_s = now_s if self._ping_period_s < math.inf else math.inf
         self._health_due_s = now_s
@@ -98,7 +92,7 @@ class Service:
         self._resume()
         if self._now().clock_trusted:  # NTP has answered before we started
             self._apply(self._monitor.leap(self._timekeeper.boot_leap_s, self._now()))
-        self._publisher.start()
+        self.recorder.publisher.start()
         notify("READY=1")
         due_s, action = -math.inf, None
         while True:
@@ -133,12 +127,7 @@ class Service:
         self._running = False
         self._close_wire()
         self.web.close()
-        self._store.commit(self._with_time(self._monitor.save()))
-        give_up_s = time.monotonic() + LAST_DELIVERY_S
-        while self._publisher.is_sending and (left_s := give_up_s - time.monotonic()) > 0:
-            if action := self._clock.wait(self._inbox, left_s, wire_is_idle=False):
-                action()
-        self._publisher.close()
+        self.recorder.close(self._monitor.save())
 
     def _adopt(self, config: Config, earlier: Schedule | None) -> None:
         self._config = config
@@ -148,7 +137,7 @@ class Service:
         self._monitor.use_models(by_nose, load_forecasters(config))
         self._schedule = Schedule(config, self._clock.monotonic_s(), earlier)
         self._desk.use(config, self._schedule)
-        self._publisher.use(config)
+        self.recorder.publisher.use(config)
         self.web.use(config)
         guard_pins(config)
         setup = protocol.Setup.of(config)
@@ -194,14 +183,11 @@ class Service:
         self._monitor.inherit_sniffs(earlier)
         self._resume()
 
-    def _now(self) -> Moment:
-        return self._timekeeper.now(self._clock.now())
-
     def _leap(self, leap_s: float) -> None:
         if not leap_s:
             return
         log.info("The time of day moves by %+.0f s.", leap_s)
-        self._apply(self._monitor.leap(leap_s, now := self._now()), is_news=True)
+        self._apply(self._monitor.leap(leap_s, now := self._now()), is_time_news=True)
         if abs(leap_s) > STALE_MARGIN_S:  # or every state would look stale until its next turn
             for name in self._config.bins:
                 self._schedule.sweep_soon(name, now.monotonic_s)
@@ -211,8 +197,7 @@ class Service:
         if self._upkeep.take_turn_to_salvage(now_s):
             self._start_anew(copy(self._config), partial(self._upkeep.salvage, now_s))
             self._health_due_s = now_s
-        dispute = self._timekeeper.dispute(self._clock.now())
-        verdicts, dropped = self._upkeep.go_round(self._config, now_s, dispute)
+        verdicts, dropped = self._upkeep.go_round(self._config, now_s, self.recorder.dispute())
         update = self._monitor.keep_up(verdicts, self._now())
         update.dropped = dropped
         self._apply(update)
@@ -285,7 +270,7 @@ class Service:
             case control.Status():
                 answer.set_result(self._status())
             case control.Retained():
-                answer.set_result(self._publisher.retained())
+                answer.set_result(self.recorder.publisher.retained())
             case control.Enter():
                 answer.set_result(self._enter(command))
             case control.Forecast():
@@ -337,15 +322,18 @@ class Service:
         return Receipt(update.entries, said, alerts, self._store.failure)
 
     def _status(self) -> Payload:
-        now, top = self._now(), self._config.top
+        top, recorder = self._config.top, self.recorder
         return {
             "id": top.id,
             "timezone": top.timezone or None,
-            "broker": {"at": repr(self._config.broker), "connected": self._publisher.is_connected},
+            "broker": {
+                "at": repr(self._config.broker),
+                "connected": recorder.publisher.is_connected,
+            },
             "web": {"url": self.web.url, "failure": self.web.failure},
-            "health": self._health_payload(now),
+            "health": recorder.health_payload(),
             "bins": self._monitor.states(),
-            "noses": self._schedule.describe_noses(now.monotonic_s),
+            "noses": self._schedule.describe_noses(self._clock.monotonic_s()),
             "drawn_bins": self._schedule.drawn_bins() + self._desk.drawn_bins(),
             "models": self._monitor.model_names(),
             "siren": self._schedule.siren and asdict(self._schedule.siren),
@@ -359,34 +347,11 @@ class Service:
         for abort in (*schedule.seal(bins), *self._desk.seal(bins)):
             self._wire.send(abort)
 
-    def _with_time(self, update: Update) -> Update:
-        update.memory |= self._timekeeper.saved(self._clock.monotonic_s())
-        return update
-
-    def _apply(self, update: Update, is_news: bool = False) -> None:
+    def _apply(self, update: Update, is_time_news: bool = False) -> None:
         self._guard_pumps()  # first, since the disk may be slow
-        if is_news or update.events or update.entries:
-            self._with_time(update)
-        self._publisher.publish(update, was_stored=self._store.commit(update))
-        self._upkeep.note_write()
+        self.recorder.record(update, is_time_news)
         self._schedule.wants_siren = self._monitor.wants_siren
-        for event in update.events:
-            if event.kind == "alert":
-                log.warning(
-                    "%(bin)s: %(kind)s %(id)s %(state)s, %(severity)s: %(message)s", event.payload
-                )
-
-    def _health_payload(self, now: Moment) -> Payload:
-        dispute = self._timekeeper.dispute(self._clock.now())
-        return self._health.payload(now) | {
-            "broker_error": self._publisher.trouble,
-            "store_mb": self._upkeep.store_mb,
-            "clock": {"system_ahead_s": round(dispute.ahead_s) if dispute else 0},
-        }
 
     def _publish_health(self) -> None:
-        """It is not stored: it would wear the card, and is worthless after a restart."""
-        now = self._now()
-        self._health_due_s = now.monotonic_s + self._config.top.health_every_s
-        update = Update(retained={"health": self._health_payload(now)})
-        self._publisher.publish(update, was_stored=False)
+        self._health_due_s = self._clock.monotonic_s() + self._config.top.health_every_s
+        self.recorder.publish_health()

@@ -164,7 +164,7 @@ class Decade:
         self.clock.hold_until(lambda: fetched.done() and not fetched.result())
 
     def _await_delivery(self):
-        publisher = self._service._publisher
+        publisher = self._service.recorder.publisher
         if self.broker.is_up:
             self.clock.hold_until(lambda: publisher.is_connected and not publisher.is_sending)
 

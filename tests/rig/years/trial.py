@@ -15,7 +15,7 @@ from random import Random
 from typing import NamedTuple
 from unittest import mock
 
-from granaryd.daemon import service, upkeep
+from granaryd.daemon import recorder, service, upkeep
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.mqtt import publisher
 from granaryd.daemon.store import scrub
@@ -217,7 +217,7 @@ class Trial:
         yield from self.disk.patches()
         yield mock.patch.object(service, "WireLink", self._connect_wire)
         yield mock.patch.object(service, "new_alert_id", lambda: f"{bits(48):012x}")
-        yield mock.patch.object(service.log, "warning", self._log)
+        yield mock.patch.object(recorder.log, "warning", self._log)
         yield mock.patch.object(uuid, "uuid4", lambda: uuid.UUID(int=bits(128)))
         yield mock.patch.object(publisher, "Connection", partial(Connection, self.broker))
         yield mock.patch.object(upkeep, "start_scrub", scrub._scrub)
