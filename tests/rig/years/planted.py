@@ -1,11 +1,15 @@
 """Bugs that are planted from outside, to show that the trial can fail."""
 
+from dataclasses import replace
 from functools import partial
 from unittest import mock
+
+import numpy as np
 
 from granaryd.daemon.alerts import grain_rules
 from granaryd.daemon.alerts.book import AlertBook
 from granaryd.daemon.bin_watch import BinWatch
+from granaryd.daemon.forecast.course import Course
 from granaryd.daemon.mqtt.outbox import Outbox
 from granaryd.daemon.mqtt.publisher import Publisher
 from granaryd.daemon.nose import cycle
@@ -39,6 +43,15 @@ def _publish_only_stored(real, publisher, update, was_stored):
         real(publisher, update, was_stored)
 
 
+def _age_only_when_read(real, course, until_day, last_day, *rest, **options):
+    before = course.wear.totals
+    table = course._diaries.read(course.bin, course._columns, int(course.day), last_day)
+    real(course, until_day, last_day, *rest, **options)
+    share = np.isfinite(table).any(axis=1).sum() / max(len(table), 1)
+    totals = {k: before[k] + share * (each - before[k]) for k, each in course.wear.totals.items()}
+    course.wear = replace(course.wear, totals=totals)
+
+
 def _forget_alerts(real, book, memory, *rest):
     real(book, {}, *rest)
 
@@ -52,6 +65,7 @@ PLANTED = {
     "disk: retention ignores labels": _around(retention, "labelled_seqs", lambda *_: []),
     "clock: every step is believed": _around(Timekeeper, "_wait_s", lambda *_: 0.0),
     "power: open alerts are forgotten": _around(AlertBook, "__init__", _forget_alerts),
+    "power: time off does not age the grain": _around(Course, "_pass", _age_only_when_read),
     "schedule: lost sniffs are made up": _around(
         cycle, "next_turn_s", lambda _, due_s, period_s, now_s: due_s + period_s
     ),

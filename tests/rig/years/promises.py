@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.json import decode
 
 from granaryd.daemon import control
-from granaryd.daemon.lots.deeds import Close, Confirm, Load, Release, Seal
+from granaryd.daemon.lots.deeds import Close, Confirm, Load, Release, Result, Seal
 from granaryd.daemon.records import time_of
 from granaryd.drivers.readings import Fault
 from rig.years.granary import LIMIT_C, SWEEP_EVERY_S
@@ -69,7 +69,8 @@ class Promises(Witness):
         self.expect_sweep()
         self._trial.timing.note_entry()
         self._trial.keeping.note_entry(deed, receipt)
-        self._insects.clear()
+        if not isinstance(deed, Result):
+            self._insects.clear()
         if isinstance(deed, Seal | Release | Confirm) and receipt.entries:
             self.in_doubt.discard(deed.bin)
             self.untold.discard(deed.bin)
