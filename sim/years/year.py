@@ -47,6 +47,7 @@ class Year:
     spots: list[Spot]
     faults: list[logger.Fault]
     events: list[Event]
+    level_m: Floats  # of each sweep: how far the surface lies below the full line
 
 
 def simulate(seed: int, plan: Plan) -> Year:
@@ -82,7 +83,8 @@ def simulate(seed: int, plan: Plan) -> Year:
         np.column_stack([np.interp(day, step_days, column) for column in by_step.T])
         for by_step in (sound_c, excess_k)
     )
-    is_bare = sensors_m[:, 2] <= handling.level_m(day)[:, None]
+    level_m = handling.level_m(day)
+    is_bare = sensors_m[:, 2] <= level_m[:, None]
     true_c = np.where(is_bare, climate.headspace_c(day)[:, None], sound_c + excess_k)
 
     events = handling.events() + [(start, f"gap of {days:.1f} days") for start, days in gaps]
@@ -101,5 +103,15 @@ def simulate(seed: int, plan: Plan) -> Year:
         air["fan"] = handling.fan(day)
     events.sort()
     return Year(
-        start_epoch_day, store.names, sensors_m, day, temps_c, excess_k, air, spots, faults, events
+        start_epoch_day,
+        store.names,
+        sensors_m,
+        day,
+        temps_c,
+        excess_k,
+        air,
+        spots,
+        faults,
+        events,
+        level_m,
     )

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -31,6 +32,12 @@ class Bin:
     fire: tuple = (None, 0.0, 0.0)  # its sensor, start and end
     spoilt: dict = field(default_factory=dict)  # by column: "dead", "spiking" or "85"
 
+    @cached_property
+    def buried(self):
+        """The sensors that lie in grain whatever its level."""
+        is_buried = self.year.sensors_m[:, 2] > self.year.level_m.max() + 0.5
+        return np.compress(is_buried, self.year.names).tolist()
+
 
 class Granary:
     """Each year is like the first: a lot comes on its first day, and leaves after some months."""
@@ -48,7 +55,7 @@ class Granary:
             self.bins[name] = each = Bin(year, held_days, not trouble, bool(spots))
             if trouble == "fire":
                 start_s = random.uniform(*onset_days) * DAY_S
-                each.fire = random.choice(year.names), start_s, start_s + 12 * DAY_S
+                each.fire = random.choice(each.buried), start_s, start_s + 12 * DAY_S
         self.world = world_of(year.start_epoch_day * DAY_S)
         self.has_nose, self.down_buses = random.random() < 0.85, set()
         self.sniff_every_s = (

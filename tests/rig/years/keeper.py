@@ -2,12 +2,13 @@
 
 import math
 
+import numpy as np
 from msgspec.json import encode
 from msgspec.structs import replace
 
 from granaryd.daemon import control
 from granaryd.daemon.alerts.fumigation_rules import UNKNOWN
-from granaryd.daemon.lots.deeds import Close, Confirm, Load, Release, Result, Seal
+from granaryd.daemon.lots.deeds import Close, Confirm, Level, Load, Release, Result, Seal, TopUp
 from rig.years.world import DAY_S, YEAR_S
 
 ROUND_DAYS = 2, 12
@@ -30,7 +31,9 @@ class Keeper:
         for name, own in self._bins.items():
             lot, held_s = f"{name}-{world.now_s // YEAR_S + 1:.0f}", own.held_days * DAY_S
             load = Load(lot=lot, bin=name, crop="wheat", mass_t=150, moisture_pct=MOISTURE_PCT)
+            load = replace(load, level_m=float(own.year.level_m[0]))
             world.after(60, self.enter, replace(load, harvested_s=world.utc_s - DAY_S))
+            self._plan_levels(lot, own)
             for _ in range(random.randint(0, 3)):
                 result = Result(lot=lot, moisture_pct=MOISTURE_PCT)
                 world.after(random.uniform(DAY_S, held_s), self.enter, result)
@@ -41,6 +44,20 @@ class Keeper:
                 world.at(times_s[-1], self._release, name)
             world.after(held_s + self._rig.granary.overstay_s - 60, self.enter, Close(lot=lot))
         return times_s
+
+    def _plan_levels(self, lot, own):
+        world, levels_m = self._world, own.year.level_m
+        for row in np.flatnonzero(np.diff(levels_m)) + 1:
+            day, level_m = float(own.year.day[row]), float(levels_m[row])
+            deed = Level(lot=lot, level_m=level_m)
+            if level_m < levels_m[row - 1]:
+                fresh = {
+                    "harvested_s": world.utc_s + (day - 1) * DAY_S,
+                    "moisture_pct": MOISTURE_PCT,
+                }
+                deed = TopUp(lot=lot, level_m=level_m, **fresh)
+            if day < own.held_days - 1:
+                world.after(day * DAY_S, self.enter, deed)
 
     def enter(self, deed, then=lambda: None):
         def note(receipt):

@@ -9,6 +9,7 @@ from granaryd.daemon.lots.deeds import Release, Seal
 from granaryd.daemon.samples.site_folder import site_folder
 from rig.years.disk import READ_ONLY
 from rig.years.subscriber import require
+from rig.years.world import HOUR_S
 
 ALERTS = "SELECT json FROM alerts"
 LABEL_EVERY_VISITS = 8
@@ -21,7 +22,8 @@ class Keeping:
         self.is_harmed = False  # by a garbled page, or a lost file
         self._has_lost_memory = False  # it halted while the disk refused
         self._entries, self._unsaved, self._labelled_seqs = [], [], []
-        self._visits, self._stream = 0, None
+        self._visits = 0
+        self.lacks_entry_until_s = 0.0
 
     def note_entry(self, deed, receipt):
         if receipt.store_error:
@@ -47,7 +49,8 @@ class Keeping:
             if entry not in kept:
                 if left_no_trace and isinstance(entry.deed, Seal | Release):
                     trial.promises.untold.add(entry.deed.bin)
-                trial.granary.world.after(3600, trial.keeper.enter_again, entry.deed)
+                self.lacks_entry_until_s = trial.granary.world.now_s + HOUR_S
+                trial.granary.world.after(HOUR_S, trial.keeper.enter_again, entry.deed)
         self._unsaved = []
 
     def label_a_sniff(self):

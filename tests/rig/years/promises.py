@@ -97,7 +97,7 @@ class Promises(Witness):
         require(self._early_sweeps[name] >= 0, "no burst of sweeps", name)
         self._swept_s[name] = now_s
         missing = [k for k, v in readings.items() if type(v) is Fault]
-        for sensor in self._bins[name].year.names if name in self._held else ():
+        for sensor in self._bins[name].buried if name in self._held else ():
             if sensor in missing or readings[sensor] in CODES_C:
                 counts[sensor] *= counts[sensor] >= SWEEPS_TO_RAISE
             else:

@@ -207,8 +207,10 @@ class Trial:
     def _log(self, words, *values):
         """The journal shows when an alert is raised, even while no subscriber could."""
         if isinstance(alert := values[0], dict) and alert["state"] == "raised":
-            self.first_raised_s.setdefault((alert["bin"], alert["kind"]), self._world.now_s)
-            self.tally[f"raised {alert['kind']}"] += alert["kind"] in OF_HEAT_AND_SMELL + FORECASTS
+            now_s, subject = self._world.now_s, (alert["bin"], alert["kind"])
+            if now_s >= self.keeping.lacks_entry_until_s or alert["kind"] not in FORECASTS:
+                self.first_raised_s.setdefault(subject, now_s)
+            self.tally["alerts"] += 1
             self.raised_ids.add(alert["id"])
             self._world.tell(words % alert)
 
