@@ -23,6 +23,7 @@ class Keeper:
         self._rig, self._witness, self._random = rig, witness, random
         self._world, self._bins = rig.granary.world, rig.granary.bins
         self.gassed_until_s = dict.fromkeys(self._bins, -math.inf)  # the truth; inf while sealed
+        self.has_put_off = False  # a fumigation's start or end, while the Pi was off
         self._world.after(DAY_S, self._go_round)
 
     def plan_year(self):
@@ -75,10 +76,19 @@ class Keeper:
 
     def _seal(self, name):
         """No gas goes in before the daemon has been told."""
-        self.enter(Seal(bin=name, days=10), lambda: self.gassed_until_s.update({name: math.inf}))
+        planned_s = self._world.now_s
+
+        def gas():
+            self.gassed_until_s[name] = math.inf
+            self.has_put_off |= self._world.now_s - planned_s > DAY_S
+
+        self.enter(Seal(bin=name, days=10), gas)
 
     def _release(self, name):
+        planned_s = self._world.now_s
+
         def air():
+            self.has_put_off |= self._world.now_s - planned_s > DAY_S
             self.gassed_until_s[name] = self._world.now_s + AIRING_S
 
         self.enter(Release(bin=name), air)

@@ -20,7 +20,8 @@ SWEEPS_TO_RAISE = 3
 MOST_EARLY_SWEEPS = 3
 SETTLES_S = 0.01
 # Insects multiply at over twice this rate in grain so warm.
-BALMY_C, LEAST_GROWTH_A_DAY, MOST_FACTOR = (24, 31), 0.015, 100
+BALMY_C, LEAST_GROWTH_A_DAY, MOST_FACTOR = (22, 31), 0.01, 300
+LEAST_DAYS = 5
 
 
 class Witness:
@@ -102,6 +103,8 @@ class Promises(Witness):
                 counts[sensor] *= counts[sensor] >= SWEEPS_TO_RAISE
             else:
                 counts[sensor] = counts[sensor] + 1 if readings[sensor] > LIMIT_C else 0
+        if name in self._held:
+            self._world.after(SETTLES_S, self._check_age, name)
         if missing:
             self._world.after(SETTLES_S, self._check_silence, name, missing)
         if counts and max(counts.values()) >= SWEEPS_TO_RAISE:
@@ -109,7 +112,6 @@ class Promises(Witness):
 
     def visited(self):
         self._world.after(1, self._trial.ask_now, control.Status(), self.check_active)
-        self._world.after(1, self._check_age)
         self._trial.keeping.label_a_sniff()
 
     def check_active(self, status):
@@ -134,26 +136,26 @@ class Promises(Witness):
             require(not hot or name in told, "heat is told until it is seen to end", name, hot)
         self.check_active(status)
 
-    def _check_age(self):
+    def _check_age(self, name):
         """Once the time is known, forecasts are of today, and insects have bred all along."""
         trial, world = self._trial, self._world
-        is_settled = world.now_s - trial.timing.changed_s > 2 * DAY_S
-        if trial.timing.is_misled or not (trial.clock.is_trusted and is_settled):
+        is_known = trial.clock.is_trusted and not (trial.timing.is_misled or trial.clock.ahead_s)
+        if not (is_known and (insects := self._retained(f"{name}/prediction/insects"))):
             return
-        for name in sorted(self._held):
-            if not (insects := self._retained(f"{name}/prediction/insects")):
-                continue
-            issued_s = world.now_s - (world.utc_s - time_of(insects["time"]))
-            late_s = world.now_s - issued_s
-            require(-SMALL_STEP_S <= late_s < 2 * DAY_S, "the time is known", name, late_s)
-            then_s, factor = self._insects.get(name, (issued_s, None))
-            self._insects[name] = issued_s, insects["value"]
-            days = (issued_s - then_s) / DAY_S
-            is_comparable = factor and factor < MOST_FACTOR and not trial.keeping.is_harmed
-            if is_comparable and days > 12 and self._was_balmy(name, then_s, issued_s):
-                trial.tally["ages checked"] += 1
-                growth = math.log(insects["value"] / factor)
-                require(growth > LEAST_GROWTH_A_DAY * days, "the grain ages", name, growth, days)
+        late_s = world.utc_s - time_of(insects["time"])
+        if not -SMALL_STEP_S <= late_s < 2 * DAY_S:
+            is_settling = world.now_s - trial.timing.changed_s < 2 * DAY_S
+            require(is_settling, "the time is known", name, late_s)
+            return
+        issued_s = world.now_s - late_s
+        then_s, factor = self._insects.get(name, (issued_s, None))
+        self._insects[name] = issued_s, insects["value"]
+        days = (issued_s - then_s) / DAY_S
+        is_comparable = factor and factor < MOST_FACTOR and not trial.keeping.is_harmed
+        if is_comparable and days > LEAST_DAYS and self._was_balmy(name, then_s, issued_s):
+            trial.tally["ages checked"] += 1
+            growth = math.log(insects["value"] / factor)
+            require(growth > LEAST_GROWTH_A_DAY * days, "the grain ages", name, growth, days)
 
     def _was_balmy(self, name, from_s, to_s):
         own = self._bins[name]

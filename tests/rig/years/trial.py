@@ -146,7 +146,8 @@ class Trial:
 
     def suspects(self):
         """When each alert was first raised that the grain may not have earned."""
-        kinds = OF_HEAT_AND_SMELL + FORECASTS * (not self.timing.is_misled)
+        kinds = {*OF_HEAT_AND_SMELL, *FORECASTS * (not self.timing.is_misled)}
+        kinds -= {"insects"} if self.keeper.has_put_off else set()  # they did have longer
         return {
             (name, kind): raised_s
             for (name, kind), raised_s in self.first_raised_s.items()
