@@ -131,6 +131,8 @@ def _changes(done: "Restored", destination: "Destination") -> list[str]:
         lines.append(f"{'.'.join(key)} was {written}, and now names the backup's copy, {place}.")
     if done.set_aside:
         lines.append(f"What was there is kept in {' and '.join(map(str, done.set_aside))}.")
+    if done.sealed_bins:
+        lines.append(f"Still UNDER FUMIGATION: {', '.join(done.sealed_bins)}.")
     if done.is_service_restarted:
         lines.append("The service was stopped for the switch, and runs again.")
     return lines

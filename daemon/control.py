@@ -60,6 +60,10 @@ class HearOfAlert(msgspec.Struct, tag=True):
     payload: bytes
 
 
+class Entries(msgspec.Struct, tag=True):
+    """The ledger, with what the disk has refused."""
+
+
 class Enter(msgspec.Struct, tag=True):
     """Add all of these to the ledger, or none."""
 
@@ -81,6 +85,7 @@ Command = (
     | RaiseTestAlert
     | Acknowledge
     | ReloadModels
+    | Entries
     | AcceptClock
     | HearOfAlert
     | Inspect

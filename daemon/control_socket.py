@@ -52,7 +52,7 @@ def connect(link: socket.socket, state_dir: Path) -> None:
             if link.connect_ex(_abstract_address(state_dir)):
                 raise
             if _peer_uid(link) not in (0, os.geteuid(), state_dir.stat().st_uid):
-                raise PermissionError(errno.EACCES, "another user's program answers") from None
+                raise PermissionError(errno.EACCES, "its user does not own the folder") from None
 
 
 def _peer_uid(link: socket.socket) -> int:

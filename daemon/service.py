@@ -271,6 +271,8 @@ class Service:
                 answer.set_result(self._status())
             case control.Retained():
                 answer.set_result(self.recorder.publisher.retained())
+            case control.Entries():
+                answer.set_result(self._store.entries())
             case control.Enter():
                 answer.set_result(self._enter(command))
             case control.Forecast():
@@ -307,8 +309,7 @@ class Service:
                     self._wire.send(abort)
 
     def _enter(self, command: control.Enter) -> Receipt:
-        if self._timekeeper.is_set_by_hand(read := self._clock.now()):  # typed times go by it
-            self._leap(self._timekeeper.accept(read))
+        self._leap(self._timekeeper.accept_if_set_by_hand(self._clock.now()))
         now = self._now()
         try:
             update = self._monitor.record(command.deeds, command.by, now)

@@ -21,6 +21,7 @@ SMALL_STEP_S = HOUR_S
 LONGEST_OUTAGE_S = 366 * DAY_S
 NEVER_SET_BEFORE_S = 1577836800.0  # the year 2020
 BY_HAND_WAITS_S = HOUR_S  # for a slip to be noticed
+LEAST_DISPUTE_S = 300  # that is worth telling
 NTP_WAITS_S = DAY_S  # when it contradicts itself
 
 
@@ -79,9 +80,9 @@ class Timekeeper:
         kept.vouched_s = read.utc_s if read.clock_trusted else min(kept.vouched_s, read.utc_s)
         return leap_s if abs(leap_s) > SAME_S else 0.0
 
-    def is_set_by_hand(self, read: Moment) -> bool:
-        """And only waiting to be believed."""
-        return self._wait_s(read) == BY_HAND_WAITS_S
+    def accept_if_set_by_hand(self, read: Moment) -> float:
+        """For an entry, whose typed times go by that clock."""
+        return self.accept(read) if self._wait_s(read) == BY_HAND_WAITS_S else 0.0
 
     def dispute(self, read: Moment) -> Dispute | None:
         ahead_s = _claim_s(read) - self._kept.booted_s

@@ -19,13 +19,13 @@ from granaryd.daemon.store.connections import STORE_ERRORS
 from granaryd.daemon.store.retention import MB
 from granaryd.daemon.store.scrub import start_scrub
 from granaryd.daemon.store.writer import Store
-from granaryd.daemon.timekeeper import Dispute
+from granaryd.daemon.timekeeper import LEAST_DISPUTE_S, Dispute
 
 FIRST_SCRUB_S, SCRUB_EVERY_S = 600.0, 7 * DAY_S
 SALVAGE_AGAIN_S = 3600.0  # it doubles, so that a dying card is not filled with copies
 CALM_ROUNDS = 5  # before a trouble of the disk is called over
 BETWEEN_DELETES_S = 0.05
-DISPUTE_TOLD_AFTER_S, LEAST_DISPUTE_S = 6 * 3600, 300
+DISPUTE_TOLD_AFTER_S = 6 * 3600
 
 Verdict = tuple[str, Finding | str]
 
@@ -54,6 +54,8 @@ class Upkeep:
             self._is_failing, self.due_s = True, -math.inf
 
     def take_turn_to_salvage(self, now_s: float) -> bool:
+        with contextlib.suppress(OSError):
+            self._store.file.look_for_itself()
         if not self._store.file.damage or now_s < self._salvage_due_s:
             return False
         self._salvage_due_s, self._failure = now_s + SALVAGE_AGAIN_S, None

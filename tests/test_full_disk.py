@@ -76,7 +76,9 @@ def test_a_fumigation_that_a_full_disk_refused_holds_the_pumps_after_a_restart(p
 
 
 @pytest.mark.parametrize("fault", ["full", "full after a stop", "read-only", "full and new"])
-def test_a_start_on_it_samples_alerts_and_obeys_and_stores_again_later(site, broker, disk, fault):
+def test_a_start_on_it_samples_alerts_and_obeys_and_stores_again_later(
+    site, broker, disk, cli, fault
+):
     temps_c = {"A": 42.0, "B": 20.0}
     site.bin("north", "cables", temps_c)
     site.nose("main", "abc", {"north": smell([0.3, 0.1, 0.2])})
@@ -94,6 +96,9 @@ def test_a_start_on_it_samples_alerts_and_obeys_and_stores_again_later(site, bro
     assert heard.wait("north/sniff", seq=None)["samples"]
     refusal = granaryd("fumigation", "start", "north", "--config", site.folder / "granaryd.toml")
     assert "CUT THE POWER" in refusal.stderr
+    assert "GOES ON" in cli("fumigation", "list", "--config", site.folder / "granaryd.toml").out
+    if before:
+        assert cli("backup", site.folder / "copy.zip", "--config", site.write()).status == 0
     disk.remount("rw") if fault == "read-only" else disk.free()
     assert heard.wait("system/alert", kind="store_fault", state="cleared")["seq"]
     numbered = list(dict.fromkeys(each["seq"] for each in heard.events() if each["seq"]))

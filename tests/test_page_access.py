@@ -46,7 +46,8 @@ class Served:
 
     def ask(self, path, body=None, headers=None, tls=None):
         self._status = dict.fromkeys(("noses", "models", "siren")) | {
-            "health": self._health.payload(self.store._now()) | {"broker_error": None},
+            "health": self._health.payload(self.store._now())
+            | {"broker_error": None, "clock": {"system_ahead_s": 0}},
             "broker": {"connected": True},
             "bins": self.store.monitor.states(),
             "alerts": self.store.monitor.open_alerts(),

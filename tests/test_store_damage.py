@@ -15,6 +15,7 @@ from granaryd.daemon.lots.ledger import mend
 from granaryd.daemon.lots.site_rules import unpumped_bins
 from granaryd.daemon.store import salvage, scrub
 from granaryd.daemon.store.reader import read_ledger, read_sure_ledger
+from granaryd.daemon.store.writer import Store
 from rig.disks import PAGE_BYTES, overwrite, pages_of, zero_pages
 from rig.old_formats import downgrade
 from rig.programs import eventually, granaryd
@@ -103,7 +104,7 @@ def test_damage_deep_in_the_past_is_found_by_the_scrub_and_costs_only_its_page(s
     (stopped.store.file.damage,) = scrubbed(stopped.path)
     assert stopped.store.mend()
     assert stopped.restart() == TOLD
-    assert stopped.alerts[-2]["evidence"]["incomplete"] == ["sweeps"]
+    assert stopped.alerts[-2]["evidence"]["incomplete"] == ["readings"]
     assert SWEEPS - PAGE_BYTES // 45 < stopped.sweeps() < SWEEPS
     stopped.assert_resumes()
 
@@ -268,6 +269,41 @@ def test_a_salvage_that_the_disk_refuses_still_holds_the_pumps_after_a_restart(s
     stopped.store.file.damage = "as the scrub found"
     assert not stopped.store.mend()
     assert stopped.restart() == TOLD
+
+
+@pytest.mark.parametrize("names", ["store.sqlite*", "*-wal"])
+def test_a_file_that_is_deleted_under_the_daemon_is_saved_whole(stopped, names):
+    stopped.restart()
+    stopped.hold(1, 42, ambient_c=10.0)
+    for path in stopped.folder.glob(names):
+        path.unlink()
+    stopped.store.file.look_for_itself()
+    assert stopped.store.mend()
+    assert stopped.restart() == TOLD
+    assert stopped.sweeps() == SWEEPS + 24
+    stopped.last_seq += 24
+    stopped.assert_resumes()
+
+
+def test_a_restore_forgets_no_fumigation_of_the_store_that_it_replaces(stopped, cli):
+    options = stopped.site.folder / "copy.zip", "--config", stopped.config.path
+    assert cli("backup", *options).status == 0
+    assert cli("fumigation", "start", "north", *options[1:]).status == 0
+    said = cli("restore", "--force", *options).out
+    assert "UNDER FUMIGATION: north" in said and "fumigation none" not in said
+    assert list(read_ledger(stopped.folder).sealed()) == ["north"]
+
+
+def test_a_log_that_is_lost_just_after_a_salvage_frees_no_seq(stopped):
+    zero_pages(stopped.path, 1)
+    Store(stopped.config).close()  # its alert is still to be raised
+    salvaged = stopped.path.read_bytes()
+    stopped.restart()
+    stopped.stream, stopped.last_seq = stopped.store.stream, stopped.last_seq + len(TOLD)
+    stopped.store.close()
+    stopped.path.write_bytes(salvaged)
+    stopped.restart()
+    stopped.assert_resumes()
 
 
 def test_grain_that_may_be_under_gas_cannot_be_moved(stopped):

@@ -44,8 +44,9 @@ def start(**typed: Any) -> None:
 
     try:
         enter_typed(Seal, **typed)
-    except InputError:
-        click.echo("The fumigation is NOT recorded, so that bin may still be pumped.", err=True)
+    except (InputError, click.ClickException):
+        danger = "The fumigation is NOT recorded, so that bin may still be pumped."
+        click.echo(f"{danger} If gas goes in, cut the pump's power and shut its valve.", err=True)
         raise
     _wait_for_pump(typed["config_path"], typed["bin"])
     click.echo(sealed_words(typed["bin"]), err=typed["as_json"])

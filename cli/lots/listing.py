@@ -7,6 +7,7 @@ import click
 
 from granaryd.cli.common import print_json, print_table
 from granaryd.cli.lots.entering import print_entry, site_zone
+from granaryd.daemon.clerk import current_ledger
 from granaryd.daemon.config.load import find_state_dir
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.deeds import Result
@@ -15,11 +16,10 @@ from granaryd.daemon.lots.lot import Lot
 from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
 from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.lots.words import deed_words
-from granaryd.daemon.store.reader import read_ledger
 
 
 def open_ledger(config_path: Path) -> tuple[Ledger, tzinfo | None]:
-    return read_ledger(find_state_dir(config_path)), site_zone(config_path)
+    return current_ledger(find_state_dir(config_path)), site_zone(config_path)
 
 
 def named_lot(ledger: Ledger, name: str) -> Lot:

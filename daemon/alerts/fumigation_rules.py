@@ -65,8 +65,8 @@ def unknown(doubt: Doubt, config: Config) -> tuple[Subject, Finding]:
         sensors=[],
         message=f"{doubt.note}, so a fumigation of {name} may have been forgotten. Until a person "
         f"answers, no air is drawn from {whose}: mould goes unwatched, and no fan is advised.",
-        action=f"If it is not under gas, nor was in the last day, run `granaryd fumigation none "
-        f"{name}`. Otherwise run `granaryd fumigation start {name}`, or `end` if it is aired.",
+        action="Ask on site, and answer on the bin's Lot tab. Or, if it is not under gas nor was "
+        f"in the last day, run `granaryd fumigation none {name}`; otherwise `start` or `end`.",
         evidence={"since": iso_time(doubt.at_s)},
         bins=[name] if is_known else list(config.bins),
     )

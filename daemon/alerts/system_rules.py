@@ -27,8 +27,8 @@ def store_fault(cause: str, config: Config) -> Finding:
     return _finding(
         f"The store cannot be written ({cause}). Readings and alerts still go out live, but "
         "readings are not kept, and a restart would lose new entries.",
-        f"Make room in {config.state_dir}. If the card has turned read-only, run "
-        "`granaryd backup` to a USB stick, and restore that on a new card.",
+        f"Do not restart. See that {config.state_dir} has room, and belongs to the daemon's user. "
+        "If the card has turned read-only, run `granaryd backup` to a USB stick for a new one.",
         {"cause": cause},
         list(config.bins),
     )
@@ -78,8 +78,9 @@ def loss(lost: Loss, config: Config) -> Finding:
     if lost.set_aside:
         message += f" It lies whole in {lost.set_aside}, and what could be read is saved."
     if lost.incomplete:
-        message += f" Some of these are lost: {', '.join(lost.incomplete)}."
-    if lost.kind == "store_damaged":
+        message += f" Some or all of these are lost: {', '.join(lost.incomplete)}."
+        action += " If much is missing from the charts, restore a backup."
+    if lost.set_aside:
         action += " A card that does this twice is failing: back it up, and replace it."
     evidence = {"set_aside": lost.set_aside, "incomplete": lost.incomplete}
     return _finding(message, f"{action} Then acknowledge this.", evidence, list(config.bins))

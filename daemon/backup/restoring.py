@@ -20,13 +20,19 @@ from granaryd.daemon.backup.unpacking import (
     unpacked,
     write_beside,
 )
+from granaryd.daemon.clock import Clock
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.lots.deeds import Seal
 from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.records import Update
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
+from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.owner import as_owner_of
+from granaryd.daemon.store.reader import read_past
 from granaryd.daemon.store.writer import Store
 
 SERVICE_UMASK = 0o027
+BY_RESTORE = "the restore"
 
 
 class Consent(NamedTuple):
@@ -37,6 +43,7 @@ class Consent(NamedTuple):
 class Restored(NamedTuple):
     stream: str
     held_bins: list[str]
+    sealed_bins: list[str]
     set_aside: list[Path]
     moved: list[NamedFile]  # the config now names the backup's copies of these
     earlier_state_dir: str  # as the backup's config gave it
@@ -66,16 +73,24 @@ def restore_backup(
             write_beside(new.beside / name, [text.encode()], destination)
         must_stop = must_stop_service(destination.state_dir, bool(destination.service))
         with service_stopped() if must_stop else contextlib.nullcontext():
-            stream, held_bins, set_aside = _switch(new, destination, places)
+            stream, ledger, set_aside = _switch(new, destination, places)
     return Restored(
-        stream, held_bins, set_aside, moved, carried.state_dir, carried.credentials, must_stop
+        stream,
+        list(ledger.doubts),
+        list(ledger.sealed()),
+        set_aside,
+        moved,
+        carried.state_dir,
+        carried.credentials,
+        must_stop,
     )
 
 
 def _switch(
     new: Unpacked, destination: Destination, places: set[str]
-) -> tuple[str, list[str], list[Path]]:
+) -> tuple[str, Ledger, list[Path]]:
     with lock_state_dir(new.config), lock_store(destination.state_dir, may_wait=True):
+        seals = _running_fumigations(destination.state_dir)
         set_aside = switching.set_aside(destination, places, new.beside / STAND_IN)
         for place in sorted(places):
             make_folder_beside((destination.folder / place).parent, destination)
@@ -84,11 +99,24 @@ def _switch(
             switching.move(path, destination.state_dir / path.name)
         # This gives the copy its new stream, and holds the pumps.
         with as_owner_of(destination.state_dir), contextlib.closing(Store(new.config)) as store:
+            ledger = Ledger(store.entries())
+            now = Clock().kept_now(store.memory())
+            store.commit(Update(entries=ledger.numbered(seals, now, BY_RESTORE)))
             if store.failure:
                 raise OSError(0, store.failure)
-            stream, held_bins = store.stream, list(Ledger(store.entries()).doubts)
+            stream, ledger = store.stream, Ledger(store.entries())
         switching.move(new.beside / FINAL, destination.config_path)
-    return stream, held_bins, set_aside
+    return stream, ledger, set_aside
+
+
+def _running_fumigations(state_dir: Path) -> list[Seal]:
+    """Those of the store that is replaced go on, whatever the backup knows."""
+    with contextlib.suppress(InputError), as_owner_of(state_dir):
+        return [
+            Seal(bin=name, at_s=each.started_s, days=(each.planned_end_s - each.started_s) / DAY_S)
+            for name, each in Ledger(read_past(state_dir).entries).sealed().items()
+        ]
+    return []
 
 
 def _check_places(places: set[str], destination: Destination) -> None:

@@ -69,6 +69,8 @@ def _ask_daemon(config: Config, with_test_alert: bool) -> Iterator[Outcome]:
     status = ask_daemon(config.state_dir, Status())
     if store_error := status["health"]["store_error"]:
         yield Outcome("failed", "daemon", f"Its store fails ({store_error}).", "Check the disk.")
+    if broker_error := status["health"]["broker_error"]:
+        yield Outcome("warning", "daemon", broker_error)
     if web_failure := status["web"]["failure"]:
         yield Outcome("warning", "web page", web_failure)
     for alert in status["alerts"]:

@@ -119,15 +119,15 @@ def _stored(
     seq: int, bin_name: str, utc_s: float, clock_trusted: int, text: str, is_bare: int
 ) -> StoredSniff:
     payload = msgspec.json.decode(text, type=_Payload)
+    is_dropped = bool(is_bare and payload.features)
     return StoredSniff(
         seq,
         bin_name,
         utc_s,
         bool(clock_trusted),
         payload.nose,
-        payload.quality,
-        [each.message for each in payload.problems]
-        + [IS_DROPPED] * (is_bare and bool(payload.features)),
+        "dropped" if is_dropped and not payload.problems else payload.quality,
+        [each.message for each in payload.problems] + [IS_DROPPED] * is_dropped,
         tuple(payload.features),
         (payload.samples + payload.missed_samples) * TICK_S,
         payload.simulated,

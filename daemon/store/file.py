@@ -37,7 +37,8 @@ class StoreFile:
             self.db.close()
             raise
         self.archive = StoredArchive(self.query)
-        self.is_writable = False
+        self.is_writable = self._is_adrift = False
+        self._inodes: list[int] = []
         self.failure: str | None = None  # why the latest write was refused
         self.damage = self.past.damage
 
@@ -61,17 +62,19 @@ class StoreFile:
             self._suspect(error)
             self._fail(error)
 
+    def look_for_itself(self) -> None:
+        """SQLite goes on writing to a file that has been deleted."""
+        if self.is_writable and self._inodes != self._find_inodes():
+            self.damage, self._is_adrift = self.damage or "its file was deleted or replaced", True
+
     def open_to_write(self, is_rewritten: bool) -> bool:
         """After salvaging it, if it is damaged."""
-        self.db.close()
         self.is_writable = False
         try:
             if self.damage:
-                log.error("The store is damaged (%s). It is being salvaged.", self.damage)
-                cause = f"The store was damaged ({self.damage})"
-                salvage.salvage(self.path.parent, self.past, cause, self._progress)
-                self.damage = None
-            elif not self.path.exists():
+                self._salvage()
+            self.db.close()
+            if not self.path.exists():
                 salvage.create(self.path.parent, self.past)
             self.db = open_to_write(self.path)
             with self.db:
@@ -85,11 +88,28 @@ class StoreFile:
         except (*STORE_ERRORS, OSError) as error:
             self.damage = self.damage or (str(error) if is_damage(error) else None)
             self._fail(error)
-            self.db.close()
-            self.db = open_to_read(self.path)
+            if not self._is_adrift:
+                self.db.close()
+                self.db = open_to_read(self.path)
             return False
+        self._inodes = self._find_inodes()
         self.is_writable, self.past.version = True, FORMAT_VERSION
         return True
+
+    def _salvage(self) -> None:
+        log.error("The store is damaged (%s). It is being salvaged.", self.damage)
+        with contextlib.ExitStack() as ending:
+            if not self._is_adrift:  # in which case only our connection still reaches it
+                self.db.close()
+                self.db = ending.enter_context(salvage.readable(self.path))
+            cause = f"The store was damaged ({self.damage})"
+            salvage.salvage(self.db, self.path.parent, self.past, cause, self._progress)
+        self.damage, self._is_adrift = None, False
+
+    def _find_inodes(self) -> list[int]:
+        with contextlib.suppress(FileNotFoundError):
+            return [Path(f"{self.path}{suffix}").stat().st_ino for suffix in ("", "-wal")]
+        return []
 
     def _recall(self) -> Past:
         first = recall(self.db, self.path)

@@ -14,5 +14,5 @@ class Loss(Struct):
     kind: Literal["store_damaged", "store_restored"]
     cause: str
     set_aside: str | None = None  # the folder
-    incomplete: list[str] = []  # tables
+    incomplete: list[str] = []  # kinds of record
     unclosed: list[Payload] = []  # the last event of each alert that history shows as open

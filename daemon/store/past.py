@@ -3,6 +3,7 @@
 import sqlite3
 import zlib
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 
 import msgspec
@@ -11,7 +12,6 @@ from msgspec.json import decode, encode
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.lots.ledger import mend
-from granaryd.daemon.records import iso_time
 from granaryd.daemon.store import loss
 from granaryd.daemon.store.archive import StoredLayout
 from granaryd.daemon.store.connections import STORE_ERRORS, is_denial
@@ -65,7 +65,8 @@ def recall(db: sqlite3.Connection, path: Path) -> Past:
     if past.damage:
         past.loss = Loss("store_damaged", f"The store was damaged ({past.damage})")
     elif past.copied_s:
-        past.loss = Loss("store_restored", f"The store is a backup of {iso_time(past.copied_s)}")
+        made = f"{datetime.fromtimestamp(past.copied_s, UTC):%F %R} UTC"
+        past.loss = Loss("store_restored", f"The store is a backup of {made}")
         return past
     elif mark and mark.stream != past.stream:
         if loss.KEY not in past.memory:  # or a salvage has yet to write its mark
@@ -158,6 +159,6 @@ def _lacking(past: Past, mark: Mark | None, spare: Spare) -> str:
     _, last_seq, entries = mark or past.mark
     counts = {
         "event": last_seq - past.last_seq,
-        "ledger line": max(entries, len(spare.entries)) - len(past.entries),
+        "entered record": max(entries, len(spare.entries)) - len(past.entries),
     }
     return " and ".join(counted(count, noun) for noun, count in counts.items() if count > 0)

@@ -29,6 +29,16 @@ DRAFT, GRAFT, READY = "store.draft", "store.graft", "store.ready-"
 PAGE_BYTES = 4096
 PAGE_COUNT_AT = slice(28, 32)
 SHARES_OF_ROOM = (0.8, 0.4, 0.1, 0)  # each is tried, since rows differ in size
+CONTENTS = {
+    "alerts": "past alerts",
+    "commands": "remote commands",
+    "days": "daily figures",
+    "digests": "daily figures",
+    "events": "readings",
+    "outbox": "events that waited for the broker",
+    "sniffs": "readings",
+    "sweeps": "readings",
+}
 KNIT = """
     DELETE FROM sweeps WHERE seq NOT IN (SELECT seq FROM events);
     DELETE FROM sniffs WHERE seq NOT IN (SELECT seq FROM events);
@@ -57,24 +67,30 @@ def create(state_dir: Path, past: Past) -> None:
     finish(state_dir)
 
 
-def salvage(state_dir: Path, past: Past, cause: str, progress: Callable[[], None]) -> None:
-    """No connection may be writing. The loss is noted in `past`."""
+def salvage(
+    damaged: sqlite3.Connection,
+    state_dir: Path,
+    past: Past,
+    cause: str,
+    progress: Callable[[], None],
+) -> None:
+    """The loss is noted in `past`."""
     number, path = _unused_number(state_dir), state_dir / FILE_NAME
     folder = str(state_dir / DAMAGED / number) if path.exists() else None
-    with readable(path) as damaged:
-        for share in SHARES_OF_ROOM:
-            try:
-                with _draft(state_dir) as db:
-                    for each in (damaged, db):
-                        each.set_progress_handler(progress, 10**4)
-                    lacking = _copy(damaged, db, path, past, share)
-                    unclosed = [decode(json) for (json,) in db.execute(UNCLOSED)]
-                    told = Loss("store_damaged", cause, folder, sorted(lacking), unclosed)
-                    write_past(db, replace(past, memory=past.memory | {loss.KEY: encode(told)}))
-                break
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_FULL or not share:
-                    raise
+    for share in SHARES_OF_ROOM:
+        try:
+            with _draft(state_dir) as db:
+                for each in (damaged, db):
+                    each.set_progress_handler(progress, 10**4)
+                lacking = _copy(damaged, db, path, past, share)
+                incomplete = sorted({CONTENTS[each] for each in lacking & CONTENTS.keys()})
+                unclosed = [decode(json) for (json,) in db.execute(UNCLOSED)]
+                told = Loss("store_damaged", cause, folder, incomplete, unclosed)
+                write_past(db, replace(past, memory=past.memory | {loss.KEY: encode(told)}))
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_FULL or not share:
+                raise
     (state_dir / DRAFT).rename(state_dir / f"{READY}{number}")
     past.memory[loss.KEY] = encode(told)
     finish(state_dir)
@@ -84,7 +100,7 @@ def _copy(
     damaged: sqlite3.Connection, db: sqlite3.Connection, path: Path, past: Past, share: float
 ) -> set[str]:
     """Gives the tables that are incomplete."""
-    scan, tables = Scan(damaged), _tables(damaged) if path.exists() else set()
+    scan, tables = Scan(damaged), _tables(damaged)
     cut_seq = _last_seq_without_room(Scan(damaged), path, past.last_seq, share)
     spared, through_s = set(labelled_seqs(path.parent)), None
     for table, is_sound in row_checks(db, past.layouts).items():
@@ -102,7 +118,8 @@ def _copy(
     db.executescript(KNIT + DAYS_FROM_DIGESTS * ("days" in scan.troubles))
     (last_seq,) = db.execute("SELECT max(seq) FROM events").fetchone()
     past.last_seq = max(past.last_seq, last_seq or 0)
-    return {*scan.troubles, *BY_SEQ * bool(cut_seq), *(SMALL_TABLES + BY_SEQ) * (not tables)}
+    is_void = bool(past.last_seq and not last_seq)
+    return {*scan.troubles, *BY_SEQ * bool(cut_seq), *(SMALL_TABLES + BY_SEQ) * is_void}
 
 
 def finish(state_dir: Path) -> None:
@@ -122,6 +139,7 @@ def finish(state_dir: Path) -> None:
 
 @contextlib.contextmanager
 def _draft(state_dir: Path) -> Iterator[sqlite3.Connection]:
+    state_dir.mkdir(exist_ok=True)
     (path := state_dir / DRAFT).unlink(missing_ok=True)
     with contextlib.ExitStack() as on_failure:
         on_failure.callback(path.unlink, missing_ok=True)

@@ -11,7 +11,9 @@ from granaryd.daemon.config.schema import SWITCH
 from granaryd.daemon.forecast.sheet import LIFE
 from granaryd.daemon.mould import UNFAMILIAR
 from granaryd.daemon.records import Payload, time_of
+from granaryd.daemon.timekeeper import LEAST_DISPUTE_S
 from granaryd.daemon.web.scene import Nothing, Scene
+from granaryd.daemon.words import clock_words
 
 WORST_FIRST = ("critical", "stale", "warning", "unsure", "info", "ok", "empty")
 AIR_NAMES = {
@@ -44,10 +46,10 @@ def site(scene: Scene, _: Nothing) -> Payload:
     }
 
 
-def _urgency(alert: Payload) -> tuple[int, bool, bool]:
+def _urgency(alert: Payload) -> tuple[int, bool, bool, bool]:
     """Within a severity, what was measured in the grain comes first."""
-    severity = SEVERITIES.index(alert["severity"])
-    return -severity, alert["kind"] not in FAMILIES, alert["acknowledged"]
+    severity, kind = SEVERITIES.index(alert["severity"]), alert["kind"]
+    return -severity, kind not in FAMILIES, kind != UNKNOWN, alert["acknowledged"]
 
 
 def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
@@ -128,9 +130,11 @@ def _doubts(scene: Scene, name: str, state: Payload, alerts: list[Payload]) -> I
 
 
 def _troubles(status: Payload) -> Iterator[str]:
-    """Of the daemon itself. No alert tells of these."""
+    """Of the daemon itself. No alert tells of these, or not yet."""
     health = status["health"]
     if health["broker_error"] or not status["broker"]["connected"]:
         yield f"No alert goes out to phones. {health['broker_error'] or 'No broker answers.'}"
+    if abs(ahead_s := health["clock"]["system_ahead_s"]) >= LEAST_DISPUTE_S:
+        yield f"{clock_words(ahead_s)} If it is right, run `granaryd clock accept`."
     if health["reload_error"]:
         yield f"The new config was refused, and the old one runs on. {health['reload_error']}"

@@ -64,8 +64,8 @@ function fumigationCard(bin, days) {
       h("p", "The record may lack a fumigation, so no air is drawn from this bin until you say."),
       h(
         "div.buttons",
-        button("It is not", () => deeds.denyFumigation(bin), "main"),
-        button("It is", start),
+        button("It is not", () => deeds.denyFumigation(bin)),
+        button("It is", start, "main"),
         button("It was aired today", () => deeds.endFumigation(bin)),
       ),
     );
