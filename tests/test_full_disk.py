@@ -9,11 +9,12 @@ import pytest
 from granaryd.daemon.clock import Clock
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.history.stored import StoredHistory
-from granaryd.daemon.lots.deeds import Seal
+from granaryd.daemon.lots.deeds import Entry, Seal
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Update
 from granaryd.daemon.store import waiting
 from granaryd.daemon.store.reader import read_past
+from granaryd.daemon.store.witness import Spare, read_spare, write_spare
 from granaryd.daemon.store.writer import Store
 from granaryd.daemon.timekeeper import Timekeeper
 from granaryd.daemon.wire.protocol import Swept
@@ -107,6 +108,14 @@ def test_a_start_on_it_samples_alerts_and_obeys_and_stores_again_later(
     stored = StoredHistory(disk.folder)
     eventually(lambda: list(stored.ledger().sealed()) == ["north"])
     assert [each.alert["severity"] for each in stored.episodes()].count("critical") == 1
+
+
+def test_the_spare_ledger_grows_on_a_full_disk(disk):
+    entries = [Entry(n, 0, True, "tester", Seal(bin="north", days=n)) for n in (1, 2)]
+    assert write_spare(disk.folder, Spare(entries[:1]))
+    disk.fill()
+    assert write_spare(disk.folder, Spare(entries))
+    assert read_spare(disk.folder).entries == entries
 
 
 def test_a_reboot_on_a_read_only_disk_holds_the_pumps(paper_site, disk):

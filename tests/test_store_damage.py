@@ -306,6 +306,22 @@ def test_a_log_that_is_lost_just_after_a_salvage_frees_no_seq(stopped):
     stopped.assert_resumes()
 
 
+def test_a_log_that_is_lost_with_a_new_stream_in_it_costs_no_entry(stopped):
+    earlier = stopped.path.read_bytes()
+    for _ in range(2):
+        stopped.restart()
+        stopped.enter(Note(lot="one", note="in the log that is lost"))
+        stopped.read(42, ambient_c=10.0)
+        stopped.entries, stopped.last_seq = (
+            stopped.store.entries(),
+            stopped.store.file.past.last_seq,
+        )
+        stopped.store.close()
+        stopped.path.write_bytes(earlier)
+    stopped.restart()
+    stopped.assert_resumes()
+
+
 def test_grain_that_may_be_under_gas_cannot_be_moved(stopped):
     stopped.path.unlink()
     stopped.restart()

@@ -4,6 +4,7 @@ import sqlite3
 import zlib
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from operator import eq
 from pathlib import Path
 
 import msgspec
@@ -68,10 +69,13 @@ def recall(db: sqlite3.Connection, path: Path) -> Past:
         made = f"{datetime.fromtimestamp(past.copied_s, UTC):%F %R} UTC"
         past.loss = Loss("store_restored", f"The store is a backup of {made}")
         return past
-    elif mark and mark.stream != past.stream:
-        if loss.KEY not in past.memory:  # or a salvage has yet to write its mark
-            past.loss = Loss("store_restored", "The store has been replaced by another")
+    elif mark and mark.stream != past.stream and not _agrees(past, spare):
+        past.loss = Loss("store_restored", "The store has been replaced by another")
+        past.last_seq = max(past.last_seq, mark.last_seq)
         return past
+    elif mark and mark.stream != past.stream and loss.KEY not in past.memory:
+        # With a loss still to be told, a salvage may just not have written its mark.
+        past.loss = Loss("store_damaged", "The store has gone back to an earlier stream")
     elif lacking := _lacking(past, mark, spare):
         past.loss = Loss("store_damaged", f"The store lacks its last {lacking}")
     if past.loss:
@@ -153,6 +157,10 @@ def _is_message(row: Row) -> bool:
 
 def _crc32(key: str | int, value: bytes) -> int:
     return zlib.crc32(value, zlib.crc32(str(key).encode()))
+
+
+def _agrees(past: Past, spare: Spare) -> bool:
+    return all(map(eq, past.entries, spare.entries)) and all(map(eq, past.layouts, spare.layouts))
 
 
 def _lacking(past: Past, mark: Mark | None, spare: Spare) -> str:

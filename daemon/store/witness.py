@@ -15,7 +15,7 @@ from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.lots.deeds import Entry
 
 MARK_NAME, SPARE_NAME = "store.mark", "spare.json"
-MARK_BYTES = 128
+MARK_BYTES, SPARE_ROOM_BYTES = 128, 2**15
 
 SEALED_SPARE = tuple[msgspec.Raw, int]  # with its checksum
 LayoutRow = tuple[int, str, str]
@@ -42,16 +42,8 @@ def read_mark(state_dir: Path) -> Mark | None:
 
 def write_mark(state_dir: Path, mark: Mark, must_last: bool) -> bool:
     """In place, so that it works on a full disk. One that a power cut leaves behind is harmless."""
-    with contextlib.suppress(OSError):
-        file = os.open(state_dir / MARK_NAME, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
-        try:
-            os.pwrite(file, msgspec.json.encode([mark, _crc32(mark)]).ljust(MARK_BYTES), 0)
-            if must_last:
-                os.fsync(file)
-        finally:
-            os.close(file)
-        return True
-    return False
+    text = msgspec.json.encode([mark, _crc32(mark)])
+    return _overwrite(state_dir / MARK_NAME, text.ljust(MARK_BYTES), must_last)
 
 
 def read_spare(state_dir: Path) -> Spare:
@@ -63,13 +55,31 @@ def read_spare(state_dir: Path) -> Spare:
 
 
 def write_spare(state_dir: Path, spare: Spare) -> bool:
-    try:
-        if spare != read_spare(state_dir):
-            text = msgspec.json.encode(spare)
-            replace_file(state_dir / SPARE_NAME, b"[%b,%d]" % (text, zlib.crc32(text)))
-    except OSError:
-        return False
-    return True
+    """It ends in blanks, into which it can still grow on a full disk."""
+    if spare == read_spare(state_dir):
+        return True
+    path, text = state_dir / SPARE_NAME, msgspec.json.encode(spare)
+    text = b"[%b,%d]" % (text, zlib.crc32(text))
+    with contextlib.suppress(OSError):
+        replace_file(path, text + b" " * SPARE_ROOM_BYTES)
+        return True
+    with contextlib.suppress(OSError):
+        if len(text) <= (size_bytes := path.stat().st_size):
+            return _overwrite(path, text.ljust(size_bytes), must_last=True)
+    return False
+
+
+def _overwrite(path: Path, content: bytes, must_last: bool) -> bool:
+    with contextlib.suppress(OSError):
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
+        try:
+            os.pwrite(descriptor, content, 0)
+            if must_last:
+                os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+        return True
+    return False
 
 
 def _crc32(mark: Mark) -> int:
