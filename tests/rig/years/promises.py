@@ -133,7 +133,8 @@ class Promises(Witness):
         told = {each["bin"] for each in status["alerts"] if each["kind"] == "over_temperature"}
         for name, counts in self._hot_sweeps.items():
             hot = [sensor for sensor, count in counts.items() if count >= SWEEPS_TO_RAISE]
-            require(not hot or name in told, "heat is told until it is seen to end", name, hot)
+            is_told = name in told or self._trial.is_being_emptied(name)
+            require(not hot or is_told, "heat is told until it is seen to end", name, hot)
         self.check_active(status)
 
     def _check_age(self, name):

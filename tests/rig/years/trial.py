@@ -17,6 +17,7 @@ from unittest import mock
 
 from granaryd.daemon import recorder, service, upkeep
 from granaryd.daemon.config.load import load_config
+from granaryd.daemon.lots.deeds import Close
 from granaryd.daemon.mqtt import publisher
 from granaryd.daemon.store import scrub
 from granaryd.daemon.store.writer import Store
@@ -134,6 +135,11 @@ class Trial:
         """Nothing, while no daemon runs."""
         if running := self._service:
             running.post(lambda: then(running._obey_at_once(command)))
+
+    def is_being_emptied(self, name):
+        """A crash may have come between the entry and its receipt."""
+        deeds = (deed for command, _ in self._waiting for deed in getattr(command, "deeds", ()))
+        return any(isinstance(each, Close) and each.lot.startswith(f"{name}-") for each in deeds)
 
     def halt(self, off_s, lost=None):
         """With no time off, it is a crash of the daemon alone."""
