@@ -63,9 +63,9 @@ def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
     with (
         as_owner_of(config.state_dir),
         lock_store(config.state_dir, may_wait=False),
-        contextlib.closing(Store(config)) as store,
+        contextlib.closing(Store(config, clock := Clock())) as store,
     ):
-        clock, stored = Clock(), Ledger(store.entries())
+        stored = Ledger(store.entries())
         keeper = Timekeeper(store.memory(), read := clock.now(), clock.boot_id)
         leap_s = keeper.review(read) + keeper.accept_if_set_by_hand(read)
         leap_s += keeper.boot_leap_s * (now := keeper.now(read)).clock_trusted

@@ -12,11 +12,11 @@ from granaryd.daemon.alerts.book import Finding
 from granaryd.daemon.alerts.system_rules import CLOCK_FAULT, DATA_DROPPED, DISK_LOW, STORE_FAULT
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.limits import MB
 from granaryd.daemon.records import Through
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store import retention
 from granaryd.daemon.store.connections import STORE_ERRORS
-from granaryd.daemon.store.retention import MB
 from granaryd.daemon.store.scrub import start_scrub
 from granaryd.daemon.store.writer import Store
 from granaryd.daemon.timekeeper import LEAST_DISPUTE_S, Dispute

@@ -77,7 +77,7 @@ class StoredHistory(StoreReader):
         """The times of its first and last sweep."""
         query = f"SELECT (SELECT min(utc_s) {OF_BIN}), (SELECT max(utc_s) {OF_BIN})"
         ((first_s, last_s),) = self.query(query, [bin_name] * 2)
-        if first_s is not None and self.dropped(READINGS).seq:
+        if first_s is not None and self.swept_from_s > -math.inf:
             query = "SELECT min(coalesce(min(first_s), ?1), ?1) FROM digests WHERE bin = ?2"
             ((first_s,),) = self.query(query, [first_s, bin_name])
         return None if first_s is None else (first_s, last_s)

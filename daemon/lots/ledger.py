@@ -50,7 +50,7 @@ class Ledger:
         # By bin, for each that has ever held a lot.
         self.holdings: dict[str, Lot | None] = {}
         self.doubts: dict[str, Doubt] = {}  # by bin: nobody has said whether it is under gas
-        self._times_s = retimings(entries)
+        self.retimed_s = _retimings(entries)
         for entry in entries:
             with _blaming(entry.number):
                 self._enter(entry)
@@ -105,7 +105,7 @@ class Ledger:
     def _enter(self, entry: Entry) -> None:
         deed = entry.deed
         if isinstance(deed, Seal | Release):
-            deed = replace(deed, at_s=self._times_s.get(entry.number, deed.at_s))
+            deed = replace(deed, at_s=self.retimed_s.get(entry.number, deed.at_s))
         match deed:
             case Lost():
                 pass
@@ -230,7 +230,7 @@ class Ledger:
             raise LedgerError(problem, "Check both names.")
 
 
-def retimings(entries: Iterable[Entry]) -> dict[int, float]:
+def _retimings(entries: Iterable[Entry]) -> dict[int, float]:
     """The corrected time of each entry that has one."""
     corrections = (each.deed for each in entries if isinstance(each.deed, Correct))
     return {each.number: each.changes["at_s"] for each in corrections if "at_s" in each.changes}

@@ -4,7 +4,7 @@ import contextlib
 
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.deeds import Correct, Entry, Release, Seal
-from granaryd.daemon.lots.ledger import Ledger, retimings
+from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import AIRING_S
 from granaryd.daemon.records import Moment
 
@@ -16,7 +16,7 @@ def redate(ledger: Ledger, now: Moment, leap_s: float) -> Ledger:
     """Those that took the present for their time. A typed time stands."""
     if abs(leap_s) < LEAST_LEAP_S:
         return ledger
-    retimed = retimings(ledger.entries)
+    retimed = ledger.retimed_s
     corrections = [
         Correct(number=each.number, changes={"at_s": at_s + leap_s}, at_s=now.utc_s)
         for each in ledger.entries

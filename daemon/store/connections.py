@@ -32,12 +32,16 @@ def is_damage(error: Exception) -> bool:
     return not isinstance(error, OSError) and _code(error) not in REFUSALS
 
 
+def log_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}-wal")
+
+
 def open_to_read(path: Path) -> sqlite3.Connection:
     """It changes neither the store nor its log, and needs no room on the disk."""
     uri = f"{path.as_uri()}?mode=ro"
     if not path.exists():
         return empty_store()
-    if not path.with_name(f"{path.name}-wal").exists():  # even a reader would make one
+    if not log_of(path).exists():  # even a reader would make one
         return _lenient(f"{uri}&immutable=1")
     # SQLite gives what root makes to the store's owner. Nobody else may make anything.
     may_make_files = os.geteuid() in (0, path.stat().st_uid)

@@ -14,6 +14,7 @@ from granaryd.daemon.store.archive import StoredArchive
 from granaryd.daemon.store.connections import (
     STORE_ERRORS,
     is_damage,
+    log_of,
     open_to_read,
     open_to_write,
 )
@@ -108,7 +109,7 @@ class StoreFile:
 
     def _find_inodes(self) -> list[int]:
         with contextlib.suppress(FileNotFoundError):
-            return [Path(f"{self.path}{suffix}").stat().st_ino for suffix in ("", "-wal")]
+            return [each.stat().st_ino for each in (self.path, log_of(self.path))]
         return []
 
     def _recall(self) -> Past:

@@ -11,7 +11,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Through
 from granaryd.daemon.store.archive import StoredArchive
-from granaryd.daemon.store.connections import is_damage, open_to_read
+from granaryd.daemon.store.connections import is_damage, log_of, open_to_read
 from granaryd.daemon.store.formats import (
     FILE_NAME,
     FIRST_WITH_LEDGER,
@@ -53,7 +53,7 @@ class StoreReader:
 
     def _signs_of_life(self) -> tuple[bool, int]:
         """Whether the store has a write-ahead log, and when it last changed."""
-        return self.path.with_name(f"{FILE_NAME}-wal").exists(), self.path.stat().st_mtime_ns
+        return log_of(self.path).exists(), self.path.stat().st_mtime_ns
 
 
 def read_archive(state_dir: Path) -> StoredArchive | None:

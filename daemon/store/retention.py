@@ -9,13 +9,13 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from granaryd.daemon.history import digests
+from granaryd.daemon.limits import MB
 from granaryd.daemon.records import Through
 from granaryd.daemon.samples.site_folder import labelled_seqs
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.file import StoreFile
 from granaryd.daemon.store.formats import CURVES, READINGS
 
-MB = 10**6
 DROP_ABOVE, DROP_TO = 0.98, 0.96  # of the bound
 LATEST_CURVES_SHARE = 0.02  # of the bound, so that recent sniffs can still be labelled
 LATEST_READINGS_S = 2 * DAY_S
