@@ -393,7 +393,7 @@ def passes(step, system):
     name = step.__name__.replace("_", " ")
     try:
         measured = step(system)
-    except (AssertionError, subprocess.TimeoutExpired):
+    except AssertionError, subprocess.TimeoutExpired:
         print(f"FAIL  {name}\n{traceback.format_exc()}")
         print(system.attempt("journalctl --lines 20 --output cat").stdout, flush=True)
         return False

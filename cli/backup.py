@@ -121,7 +121,7 @@ def restore(
     _tell(lines, facts if as_json else None)
 
 
-def _changes(done: "Restored", destination: "Destination") -> list[str]:
+def _changes(done: Restored, destination: Destination) -> list[str]:
     lines = [
         f"The config is {destination.config_path}, and the history in {destination.state_dir}."
     ]
@@ -138,7 +138,7 @@ def _changes(done: "Restored", destination: "Destination") -> list[str]:
     return lines
 
 
-def _steps(done: "Restored", destination: "Destination", site_id: str) -> list[str]:
+def _steps(done: Restored, destination: Destination, site_id: str) -> list[str]:
     def command(words: str) -> str:
         if destination.service:
             return f"sudo granaryd {words}"
@@ -165,12 +165,12 @@ def _steps(done: "Restored", destination: "Destination", site_id: str) -> list[s
     return steps
 
 
-def _words(manifest: "Manifest") -> str:
+def _words(manifest: Manifest) -> str:
     files = counted(len(manifest.files), "file")
     return f"{manifest.id} as of {manifest.time:%Y-%m-%d %H:%M} UTC, in {files}"
 
 
-def _facts(path: Path, manifest: "Manifest") -> dict[str, Any]:
+def _facts(path: Path, manifest: Manifest) -> dict[str, Any]:
     import msgspec
 
     told: dict[str, Any] = msgspec.to_builtins(manifest)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.paths import exists
 
 if TYPE_CHECKING:
     from granaryd.daemon.files.sniff_file import Circuit
@@ -42,7 +43,7 @@ def _config_or_default(
     _context: click.Context, _option: click.Parameter, path: Path | None
 ) -> Path:
     default = rooted(DEFAULT_CONFIG)
-    if path is None and not default.exists():
+    if path is None and not exists(default):
         cure = "Name the config with --config, or write one with `granaryd init`."
         raise click.UsageError(f"There is no {default}. {cure}")
     return path or default
@@ -88,7 +89,7 @@ load_option = click.option(
 )
 
 
-def circuit_of(supply_v: float | None, load_kohm: float | None) -> "Circuit | None":
+def circuit_of(supply_v: float | None, load_kohm: float | None) -> Circuit | None:
     from granaryd.daemon.files.sniff_file import Circuit
 
     if supply_v and load_kohm:
@@ -118,7 +119,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
     click.echo("\n".join(line.rstrip() for line in capture.get().splitlines()))
 
 
-def warn_if_guessing(card: "Card") -> None:
+def warn_if_guessing(card: Card) -> None:
     if not card.beats_guessing:
         click.echo(
             f"This model is no better than guessing ({card.score_words}). Do not rely on it. "

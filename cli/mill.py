@@ -19,7 +19,6 @@ from granaryd.cli.common import (
 from granaryd.cli.progress import progress, working
 from granaryd.cli.table_options import table_options
 from granaryd.cli.train.common import (
-    Function,
     method_option,
     need_train_extra,
     output_option,
@@ -37,7 +36,9 @@ if TYPE_CHECKING:
     from granaryd.training.milling.plan import Plan
 
 
-def _columns_option(name: str, help_words: str) -> Callable[[Function], Function]:
+def _columns_option[Function: Callable[..., Any]](
+    name: str, help_words: str
+) -> Callable[[Function], Function]:
     return click.option(
         name,
         multiple=True,
@@ -117,7 +118,7 @@ def plan(
         click.echo("Add --out MODEL.onnx to save the grader and a report with pictures.")
 
 
-def _print_plan(result: "Plan") -> None:
+def _print_plan(result: Plan) -> None:
     from granaryd.training.milling import summary
 
     if result.card.basis == "simulated":
@@ -162,7 +163,7 @@ def grade(
 
 
 def grade_files(
-    model: "Model", paths: Iterable[Path], hints: Hints, as_json: bool, target: int | None = None
+    model: Model, paths: Iterable[Path], hints: Hints, as_json: bool, target: int | None = None
 ) -> None:
     """The model must have a MillCard."""
     import msgspec
@@ -188,7 +189,7 @@ def grade_files(
             click.echo(f"{path}, by where they go: {', '.join(f'{to}: {n}' for to, n in counts)}.")
 
 
-def _grade_cells(grade: "Grade") -> list[str]:
+def _grade_cells(grade: Grade) -> list[str]:
     from granaryd.models_onnx.mill_card import stage_name
 
     verdict = ["-"] * 3

@@ -16,6 +16,7 @@ from granaryd.cli.common import (
     rooted,
 )
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.paths import exists
 
 if TYPE_CHECKING:
     from granaryd.daemon.config.schema import Config
@@ -141,7 +142,7 @@ def show(name: str, config_path: Path | None, as_json: bool) -> None:
         print_table([], ({"File": str(path), "Model": shown.name} | shown.card.facts()).items())
 
 
-def _installed(config: "Config", slot: str | None) -> str:
+def _installed(config: Config, slot: str | None) -> str:
     from granaryd.daemon.model_shelf import Shelf
 
     slots = Shelf(config.state_dir).slots()
@@ -154,11 +155,11 @@ def _installed(config: "Config", slot: str | None) -> str:
     return slot
 
 
-def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -> dict[str, Any]:
+def _entry(config: Config, slot: str, running: dict[str, str | None] | None) -> dict[str, Any]:
     from granaryd.daemon.model_shelf import Shelf
     from granaryd.daemon.site_models import inspect_slot, nose_of
 
-    nose, is_installed = nose_of(slot), Shelf(config.state_dir).path(slot).exists()
+    nose, is_installed = nose_of(slot), exists(Shelf(config.state_dir).path(slot))
     _, listed, why = inspect_slot(config, slot)
     if why or not listed:
         state = "refused" if is_installed else "missing"
@@ -178,7 +179,7 @@ def _entry(config: "Config", slot: str, running: dict[str, str | None] | None) -
     }
 
 
-def _running_models(config: "Config", *, reload: bool = False) -> dict[str, str | None] | None:
+def _running_models(config: Config, *, reload: bool = False) -> dict[str, str | None] | None:
     """The name of the model that runs for each nose and forecast, or None with no daemon."""
     from granaryd.daemon.control import NotRunningError, ReloadModels, Status, ask_daemon
 
@@ -190,7 +191,7 @@ def _running_models(config: "Config", *, reload: bool = False) -> dict[str, str 
         return None
 
 
-def _put_to_use(config: "Config", slot: str) -> None:
+def _put_to_use(config: Config, slot: str) -> None:
     from granaryd.daemon.site_models import nose_of
 
     entry = _entry(config, slot, _running_models(config, reload=True))

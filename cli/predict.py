@@ -69,7 +69,7 @@ def predict(
 
 
 def _judge_sniff(
-    classifier: "Classifier", path: Path, circuit: "Circuit | None", hints: Hints, as_json: bool
+    classifier: Classifier, path: Path, circuit: Circuit | None, hints: Hints, as_json: bool
 ) -> None:
     from granaryd.daemon.errors import InputError
     from granaryd.daemon.files.sniff_file import read_sniff
@@ -97,7 +97,7 @@ def _judge_sniff(
 
 
 def _estimate_rows(
-    model: "Model", card: "RegressionCard", path: Path, hints: Hints, as_json: bool
+    model: Model, card: RegressionCard, path: Path, hints: Hints, as_json: bool
 ) -> None:
     import numpy as np
 

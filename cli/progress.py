@@ -4,11 +4,8 @@ import contextlib
 import operator
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
 
 import click
-
-Step = TypeVar("Step")
 
 
 @contextlib.contextmanager
@@ -39,7 +36,7 @@ def working(
         yield lambda: display.advance(task)
 
 
-def progress(
+def progress[Step](
     steps: Iterable[Step], label: str, total: int | None = None, *, hidden: bool = False
 ) -> Iterator[Step]:
     """`total` is for steps that have no length."""

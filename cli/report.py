@@ -92,7 +92,7 @@ def check_replaceable(out: Path, force: bool) -> None:
         check_free(out, "Name a new file, or add --force to replace it.")
 
 
-def _open(config_path: Path, out: Path, force: bool) -> tuple["Config", "StoredHistory"]:
+def _open(config_path: Path, out: Path, force: bool) -> tuple[Config, StoredHistory]:
     from granaryd.daemon.config.load import load_config
     from granaryd.daemon.history.stored import StoredHistory
 

@@ -79,7 +79,7 @@ def scan(places: Sequence[str], addresses: range, bauds: Sequence[int], as_json:
 
 def run_scan(
     places: Sequence[str], addresses: range, bauds: Sequence[int], only_places: bool
-) -> "list[FoundBus]":
+) -> list[FoundBus]:
     from granaryd.daemon.commissioning.scan import scan
     from granaryd.daemon.commissioning.scan_modbus import Reach
 
@@ -89,7 +89,7 @@ def run_scan(
         return scan(None if only_places else rooted("/"), parsed, Reach(addresses, bauds))
 
 
-def describe(bus: "FoundBus", list_chips: bool) -> Iterator[str]:
+def describe(bus: FoundBus, list_chips: bool) -> Iterator[str]:
     baud = f" at {bus.keys['baud']} baud" if "baud" in bus.keys else ""
     yield click.style(f"{bus.where}: {bus.kind or 'unknown'}{baud}", bold=True)
     for segment in dict.fromkeys(sorted(chip.segment for chip in bus.chips.values())):
@@ -102,7 +102,7 @@ def describe(bus: "FoundBus", list_chips: bool) -> Iterator[str]:
     yield from (f"  note: {note}" for note in bus.notes)
 
 
-def device_words(bus: "FoundBus", device: "FoundDevice") -> str:
+def device_words(bus: FoundBus, device: FoundDevice) -> str:
     address = device.keys.get("address")
     where = f" at address {hex(address) if bus.kind == 'i2c' else address}" if address else ""
     if not device.profile:
@@ -112,13 +112,13 @@ def device_words(bus: "FoundBus", device: "FoundDevice") -> str:
     return f"{device.profile}{where}: {facts}"
 
 
-def _reading_words(reading: "Reading", unit: str) -> str:
+def _reading_words(reading: Reading, unit: str) -> str:
     if isinstance(reading, str):
         return reading.replace("_", " ")
     return f"{reading:.{0 if unit == 'ppm' else 2 if unit == 'v' else 1}f} {SYMBOLS[unit]}"
 
 
-def _place(text: str) -> "Path | TcpSettings":
+def _place(text: str) -> Path | TcpSettings:
     import msgspec
 
     from granaryd.drivers.settings import TcpSettings

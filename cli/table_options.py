@@ -3,13 +3,11 @@
 import io
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import click
 
 from granaryd.daemon.files.hints import DECIMAL_MARKS, Hint, Hints, Option
-
-Command = TypeVar("Command", bound=Callable[..., Any])
 
 OPTIONS = {
     "encoding": (
@@ -22,7 +20,7 @@ OPTIONS = {
 }
 
 
-def table_options(command: Command) -> Command:
+def table_options[Command: Callable[..., Any]](command: Command) -> Command:
     """The command gets them as one argument, `hints`."""
     for name, (metavar, words) in reversed(OPTIONS.items()):
         command = click.option(
@@ -54,7 +52,7 @@ def _checked(option: Option, value: str) -> str:
     if option == "encoding":
         try:
             io.TextIOWrapper(io.BytesIO(), value)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             cure = "Chinese Windows writes gbk, Western Windows cp1252, and 'Unicode' is utf-16."
             raise click.BadParameter(f"{value!r} is no encoding. {cure}") from None
     return value

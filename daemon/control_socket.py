@@ -48,7 +48,7 @@ def connect(link: socket.socket, state_dir: Path) -> None:
     with _short_address(state_dir) as address:
         try:
             link.connect(address)
-        except (FileNotFoundError, ConnectionRefusedError):
+        except FileNotFoundError, ConnectionRefusedError:
             if link.connect_ex(_abstract_address(state_dir)):
                 raise
             if _peer_uid(link) not in (0, os.geteuid(), state_dir.stat().st_uid):

@@ -5,6 +5,7 @@ from pathlib import Path
 from granaryd.daemon.errors import read_bytes
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.limits import MODEL_FILE
+from granaryd.daemon.paths import exists
 
 READABLE_BY_ALL = 0o644
 OPEN_FOLDER = 0o755
@@ -21,12 +22,12 @@ class Shelf:
 
     def slots(self) -> list[str]:
         # A glob would pass off a folder that may not be read as an empty one.
-        paths = self._folder.iterdir() if self._folder.exists() else ()
+        paths = self._folder.iterdir() if exists(self._folder) else ()
         return sorted(path.stem for path in paths if path.suffix == ".onnx")
 
     def install(self, slot: str, content: bytes) -> bool:
         """False if it was there already."""
-        if (path := self.path(slot)).exists():
+        if exists(path := self.path(slot)):
             if (present := read_bytes(path, MODEL_FILE)) == content:
                 return False
             self._keep("earlier", slot, present)
@@ -55,7 +56,7 @@ class Shelf:
 
 def _write(path: Path, content: bytes) -> None:
     """Root may install under any umask, and the service's user must still read it."""
-    if not path.parent.exists():
+    if not exists(path.parent):
         path.parent.mkdir(parents=True)
         path.parent.chmod(OPEN_FOLDER)
     replace_file(path, content)

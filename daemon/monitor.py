@@ -96,7 +96,7 @@ class Monitor:
             watch.save(update)
         return update
 
-    def inherit_sniffs(self, earlier: "Monitor") -> None:
+    def inherit_sniffs(self, earlier: Monitor) -> None:
         """After a reload, a bin's latest sniff stands if it would be taken in the same way."""
         for name in self._bins.keys() & earlier._bins:
             before, now = earlier._config.bins[name], self._config.bins[name]

@@ -40,7 +40,7 @@ class Classifier:
     card: MouldCard
 
     @classmethod
-    def load(cls, path: Path) -> "Classifier":
+    def load(cls, path: Path) -> Classifier:
         model = read_model(path)
         if not isinstance(model.card, MouldCard):
             problem = f"a model of {model.card.task}, not of mould"

@@ -79,5 +79,5 @@ def _recorded(state_dir: Path) -> list[GpioSettings]:
         return msgspec.json.decode((state_dir / FILE_NAME).read_bytes(), type=list[GpioSettings])
     except PermissionError:
         raise
-    except (OSError, UnicodeError, RecursionError, msgspec.DecodeError):
+    except OSError, UnicodeError, RecursionError, msgspec.DecodeError:
         return []

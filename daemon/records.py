@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,6 @@ from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.nose.sniff import Sniff
 
 Payload = dict[str, Any]
-Period = TypeVar("Period", float, NDArray[np.float64])
 
 # A message is stale once two more were due, and slow wires have had their time.
 STALE_AFTER_PERIODS = 2
@@ -25,7 +24,7 @@ class Moment(NamedTuple):
     utc_s: float
     clock_trusted: bool
 
-    def earlier(self, by_s: float) -> "Moment":
+    def earlier(self, by_s: float) -> Moment:
         return Moment(self.monotonic_s - by_s, self.utc_s - by_s, self.clock_trusted)
 
     def stamp(self) -> Payload:
@@ -48,7 +47,7 @@ def lifetime_s(payload: Payload) -> float:
     return time_of(payload["stale_after"]) - time_of(payload["time"])
 
 
-def stale_after_s(period_s: Period) -> Period:
+def stale_after_s[Period: (float, NDArray[np.float64])](period_s: Period) -> Period:
     return STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S
 
 

@@ -29,7 +29,7 @@ SENSE_AGAIN_S = 5.0  # a dead device holds its bus for a whole timeout
 
 
 class Schedule:
-    def __init__(self, config: Config, now_s: float, earlier: "Schedule | None" = None) -> None:
+    def __init__(self, config: Config, now_s: float, earlier: Schedule | None = None) -> None:
         earlier_cycles = earlier.cycles if earlier else {}
         self._periods_s = {name: section.sweep_every_s for name, section in config.bins.items()}
         self._turns_s = dict.fromkeys(config.bins, now_s)

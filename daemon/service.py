@@ -53,7 +53,7 @@ class WireDiedError(Exception):
 
 
 @contextlib.contextmanager
-def open_service(config: Config, clock: Clock) -> Iterator["Service"]:
+def open_service(config: Config, clock: Clock) -> Iterator[Service]:
     with lock_state_dir(config) as lock:
         switch_pins_off(config.state_dir)  # first of all: the last run may have been killed
         with (

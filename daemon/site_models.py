@@ -11,6 +11,7 @@ from granaryd.daemon.grain.crop import find_crop
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.model_shelf import Shelf
 from granaryd.daemon.mould import Classifier
+from granaryd.daemon.paths import exists
 from granaryd.daemon.quantities import TASKS
 from granaryd.daemon.tenancy import default_lot
 from granaryd.models_onnx.model import SIMULATED_MOULD_MODEL, Model
@@ -35,7 +36,7 @@ def load_models(config: Config) -> dict[str, Classifier | str]:
 
 
 def _load_model(config: Config, nose: str) -> Classifier | str:
-    is_installed = (path := Shelf(config.state_dir).path(mould_slot(nose))).exists()
+    is_installed = exists(path := Shelf(config.state_dir).path(mould_slot(nose)))
     if not (is_installed or config.top.allow_simulated_models):
         return NO_MODEL
     try:
@@ -64,7 +65,7 @@ def nose_of(slot: str) -> str | None:
 def inspect_slot(config: Config, slot: str) -> SlotContent:
     """In a nose's empty slot, the shipped model may stand in."""
     path, nose, model = Shelf(config.state_dir).path(slot), nose_of(slot), None
-    if not path.exists() and nose in config.noses:
+    if not exists(path) and nose in config.noses:
         shipped = _load_model(config, nose)
         if isinstance(shipped, str):
             return SlotContent(path, None, shipped)

@@ -44,7 +44,7 @@ class Assessor:
         self._precedent_at_s = 0.0
         self._follows_sample = False
 
-    def inherit(self, earlier: "Assessor") -> None:
+    def inherit(self, earlier: Assessor) -> None:
         """A reload cleans no sensor."""
         if earlier._nose == self._nose:
             self._precedent, self._precedent_at_s = earlier._precedent, earlier._precedent_at_s

@@ -18,6 +18,7 @@ from pathlib import Path
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.notify import watchdog_s
+from granaryd.daemon.paths import exists
 from granaryd.daemon.store.formats import FILE_NAME
 
 # A folder takes one flock, and shared locks on bytes. A holder marks a byte and looks for others.
@@ -90,7 +91,7 @@ def _take_wire(lock: int) -> None:
 def _check_permission(state_dir: Path) -> None:
     """A read-only disk is a fault to ride out. A folder of someone else's is a mistake."""
     is_read_only = os.statvfs(state_dir).f_flag & os.ST_RDONLY
-    if not (is_read_only or os.access(state_dir, os.W_OK) or (state_dir / FILE_NAME).exists()):
+    if not (is_read_only or os.access(state_dir, os.W_OK) or exists(state_dir / FILE_NAME)):
         raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
 
 

@@ -31,8 +31,8 @@ class BinSweep:
 
     @classmethod
     def screen(
-        cls, readings: Mapping[str, Reading], layout: Layout, now: Moment, last: "BinSweep | None"
-    ) -> "BinSweep":
+        cls, readings: Mapping[str, Reading], layout: Layout, now: Moment, last: BinSweep | None
+    ) -> BinSweep:
         """It carries on the screening of `last`, so each sweep can be followed only once."""
         screen = last._screen if last else Screen(layout)
         grain_c, faults, spiking, confirmed = screen.take(readings, now.monotonic_s)

@@ -61,7 +61,7 @@ def graph_cost(graph: Message, input_name: str, input_count: int, outputs: Shape
             (name,), (shape, steps) = node["outputs"], _result(node, shapes, integers)
             if len(shape) > MOST_AXES or ROWS in shape[1:]:
                 raise ValueError(shape)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise foreign(f"such a use of {operator}") from None
         shapes[name] = shape
         if ROWS in shape:

@@ -21,7 +21,7 @@ class ModelError(Exception):
 
 class Field(NamedTuple):
     name: str
-    kind: "type[int | str | memoryview] | dict[int, Field]"
+    kind: type[int | str | memoryview] | dict[int, Field]
     repeats: bool = False
 
 

@@ -54,7 +54,7 @@ def phytosterol_table(
     for temp_c in (12, 18, 24, 30):
         for activity in (0.75, 0.8, 0.85, 0.9):
             days = np.arange(0.0, 73, 6).repeat(replicates)
-            sterols = surface(np.array(activity), np.array(temp_c), days)
+            sterols = surface(np.array(activity), np.array(temp_c, float), days)
             sterols = (sterols + random.normal(0, 0.15, len(days))).round(2)
             rows += [
                 (f"{temp_c}c-{activity}", activity, temp_c, int(day), value, "simulated")

@@ -8,7 +8,7 @@ from granaryd.sim.ds18b20 import Ds18b20
 CONVERSION_S = 0.6
 
 # Yields what the chips put on the line in the next slot, and is sent what the line then carried.
-Script = Generator[int, int, None]
+Script = Generator[int, int]
 
 
 class OneWire:

@@ -36,7 +36,7 @@ class W1Tree:
         folder.unlink(missing_ok=True)
         folder.symlink_to(f"/proc/{os.getpid()}/fd/{self._descriptor}")
 
-    def add_master(self, chips: list[Ds18b20], has_bulk: bool = False) -> "Master":
+    def add_master(self, chips: list[Ds18b20], has_bulk: bool = False) -> Master:
         self.masters.append(master := Master(self, f"w1_bus_master{len(self.masters) + 1}"))
         for chip in chips:
             master.attach(chip)
@@ -106,7 +106,7 @@ class Master:
         (self._tree.real_folder / name).symlink_to(folder.relative_to(self._tree.real_folder))
         return folder
 
-    def _serve_read(self, chip: Ds18b20, pipe: "_Pipe") -> None:
+    def _serve_read(self, chip: Ds18b20, pipe: _Pipe) -> None:
         with pipe.path.open("wb", buffering=0) as reader, contextlib.suppress(BrokenPipeError):
             if pipe.renew():
                 reader.write(self._read(chip).encode())
@@ -132,7 +132,7 @@ class Master:
             f"{data.hex(' ')} t={int(count * 62.5)}\n"
         )
 
-    def _serve_trigger(self, pipe: "_Pipe") -> None:
+    def _serve_trigger(self, pipe: _Pipe) -> None:
         with pipe.path.open("rb") as writer:
             if not pipe.renew():
                 return
@@ -151,7 +151,7 @@ class Master:
 class _Pipe:
     """Calls `serve` for one opening after another. A write to a full one lasts until we read."""
 
-    def __init__(self, path: Path, serve: Callable[["_Pipe"], None], is_full: bool = False) -> None:
+    def __init__(self, path: Path, serve: Callable[[_Pipe], None], is_full: bool = False) -> None:
         self.path = path
         self.is_open = True
         self._is_full = is_full
@@ -181,6 +181,6 @@ class _Pipe:
             self.path.unlink()
         self._holder.close()
 
-    def _serve_all(self, serve: Callable[["_Pipe"], None]) -> None:
+    def _serve_all(self, serve: Callable[[_Pipe], None]) -> None:
         while self.is_open:
             serve(self)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -14,11 +14,9 @@ ABOUT_THE_SCORE = (
     "has the method chosen inside each fold, so it can differ from the winner's."
 )
 
-Step = TypeVar("Step")
-
 
 class Progress(Protocol):
-    def __call__(self, steps: Sequence[Step], label: str, /) -> Iterable[Step]: ...
+    def __call__[Step](self, steps: Sequence[Step], label: str, /) -> Iterable[Step]: ...
 
 
 @dataclass(frozen=True)

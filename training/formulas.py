@@ -21,12 +21,12 @@ class Scale:
     unit: Floats
 
     @classmethod
-    def min_max(cls, values: Floats) -> "Scale":
+    def min_max(cls, values: Floats) -> Scale:
         span = np.ptp(values, axis=0)
         return cls(values.min(axis=0), np.where(span > 0, span, 1.0))
 
     @classmethod
-    def standard(cls, values: Floats) -> "Scale":
+    def standard(cls, values: Floats) -> Scale:
         varies = np.ptp(values, axis=0) > 0
         return cls(values.mean(axis=0), np.where(varies, values.std(axis=0), 1.0))
 

@@ -42,7 +42,7 @@ class _Graph:
         self.nodes: list[NodeProto] = []
         self.constants: dict[bytes, TensorProto] = {}
 
-    def add(self, operator: str, *inputs: str, **attributes: Any) -> "_Traced":
+    def add(self, operator: str, *inputs: str, **attributes: Any) -> _Traced:
         name = f"n{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
         return _Traced(self, name)
@@ -66,25 +66,25 @@ class _Traced(NDArrayOperatorsMixin):
         self.graph = graph
         self.name = name
 
-    def __array_ufunc__(self, ufunc: np.ufunc, _method: str, *operands: Any, **_: Any) -> "_Traced":
+    def __array_ufunc__(self, ufunc: np.ufunc, _method: str, *operands: Any, **_: Any) -> _Traced:
         return self.graph.add(OPERATORS[ufunc], *map(self.graph.name_of, operands))
 
-    def __getitem__(self, index: tuple[Any, ...]) -> "_Traced":
+    def __getitem__(self, index: tuple[Any, ...]) -> _Traced:
         axis, last = len(index) - 1, index[-1]
         if last is None:
             return self._apply("Unsqueeze", [axis])
         return self._apply("Gather", last, axis=axis)
 
-    def sum(self, axis: int, keepdims: bool = False) -> "_Traced":
+    def sum(self, axis: int, keepdims: bool = False) -> _Traced:
         return self._apply("ReduceSum", [axis], keepdims=keepdims)
 
-    def min(self, axis: int, keepdims: bool = False) -> "_Traced":
+    def min(self, axis: int, keepdims: bool = False) -> _Traced:
         return self._apply("ReduceMin", [axis], keepdims=keepdims)
 
-    def max(self, axis: int, keepdims: bool = False) -> "_Traced":
+    def max(self, axis: int, keepdims: bool = False) -> _Traced:
         return self._apply("ReduceMax", [axis], keepdims=keepdims)
 
-    def _apply(self, operator: str, indices: Any, **attributes: Any) -> "_Traced":
+    def _apply(self, operator: str, indices: Any, **attributes: Any) -> _Traced:
         name = self.graph.constant(np.asarray(indices, np.int64))
         return self.graph.add(operator, self.name, name, **attributes)
 

@@ -22,7 +22,7 @@ class Samples:
     def __len__(self) -> int:
         return len(self.groups)
 
-    def __getitem__(self, rows: Indices) -> "Samples":
+    def __getitem__(self, rows: Indices) -> Samples:
         return Samples(self.inputs[rows], self.targets[rows], self.groups[rows])
 
     @property
@@ -43,7 +43,7 @@ class Samples:
             for fold in range(count):
                 yield np.flatnonzero(fold_of_row != fold), np.flatnonzero(fold_of_row == fold)
 
-    def at_most(self, count: int, seed: int) -> "Samples":
+    def at_most(self, count: int, seed: int) -> Samples:
         if len(self) <= count:
             return self
         return self[np.sort(np.random.default_rng(seed).choice(len(self), count, replace=False))]

@@ -2,20 +2,17 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from typing import TypeVar
 
 import click
 
 from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
-
-Answer = TypeVar("Answer")
 
 
 def heading(text: str) -> None:
     click.secho(f"\n{text}", bold=True)
 
 
-def ask(question: str, default: object, parse: Callable[[str], Answer]) -> Answer:
+def ask[Answer](question: str, default: object, parse: Callable[[str], Answer]) -> Answer:
     """`parse` raises click.UsageError to have it asked again."""
     answer: Answer = click.prompt(
         question,

@@ -10,6 +10,7 @@ from granaryd.cli.init import ask
 from granaryd.cli.init.draft import Draft
 from granaryd.daemon.config.mqtt import parse_broker
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.paths import exists
 
 PASSWORD_FILE = "mqtt-password"
 
@@ -22,7 +23,7 @@ def ask_about_broker(draft: Draft, folder: Path) -> None:
             raise click.UsageError(str(error)) from error
         if broker.password and not broker.username:
             raise click.UsageError("A password needs a user. Write USER@ before the host.")
-        if broker.username and (taken := folder / PASSWORD_FILE).exists():
+        if broker.username and exists(taken := folder / PASSWORD_FILE):
             raise click.UsageError(f"{taken} is there. Move it aside.")
         return url
 

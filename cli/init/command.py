@@ -9,6 +9,7 @@ import click
 from granaryd.cli.common import DEFAULT_CONFIG, optional_config_option, rooted
 from granaryd.cli.scan import addresses_option, baud_option, describe, run_scan
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.paths import exists
 
 OWNER_AND_GROUP = 0o640  # one may hold the broker's password
 
@@ -33,7 +34,7 @@ def init(
     from granaryd.daemon.config.schema import DEFAULT_STATE_DIR
 
     path = (config_path or rooted(DEFAULT_CONFIG)).absolute()
-    if path.exists():
+    if exists(path):
         raise InputError(path, "", "is there already", "Edit it, or move it and its layouts aside.")
     path.parent.mkdir(parents=True, exist_ok=True)
     if not os.access(path.parent, os.W_OK):

@@ -17,6 +17,7 @@ from granaryd.cli.scan import device_words
 from granaryd.daemon.commissioning import geometry
 from granaryd.daemon.commissioning.found import FoundBus
 from granaryd.daemon.config.schema import RESERVED_BIN_NAMES
+from granaryd.daemon.paths import exists
 
 OUTDOORS, NOWHERE = "outdoors", "unused"
 LONGEST_M, DEEPEST_M = 500, 100
@@ -54,7 +55,7 @@ def _ask_about_bin(draft: Draft, number: int, folder: Path, cable_sizes: list[in
 
     def parse_name(text: str) -> str:
         name = ask.parse_name(text, [*RESERVED_BIN_NAMES, OUTDOORS, NOWHERE, *draft.bins])
-        if (layout := folder / f"{name}.csv").exists():
+        if exists(layout := folder / f"{name}.csv"):
             raise click.UsageError(f"{layout} is there. Move it aside, or choose another name.")
         return name
 

@@ -106,7 +106,7 @@ def _time(typed: str) -> datetime:
         if doubtful is None:
             return parse_time(typed, orders[0])
         problem = "could be read with the day or the month first"
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         problem = "is not a date"
     cure = 'Write it as 2026-09-30, or as "2026-09-30 14:00".'
     raise click.BadParameter(f"{typed!r} {problem}. {cure}")

@@ -44,7 +44,7 @@ def start(**typed: Any) -> None:
 
     try:
         enter_typed(Seal, **typed)
-    except (InputError, click.ClickException):
+    except InputError, click.ClickException:
         danger = "The fumigation is NOT recorded, so that bin may still be pumped."
         click.echo(f"{danger} If gas goes in, cut the pump's power and shut its valve.", err=True)
         raise

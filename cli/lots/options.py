@@ -1,13 +1,11 @@
 """The options of deeds. Each sets the deed's field of the same name."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
 from granaryd.cli.common import Between, config_option, crop_name, json_option
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Finite(click.types.FloatParamType):
@@ -52,7 +50,7 @@ PORTION = ("mass_t", "harvested_s", "held_at_c", "source", *SURFACE, *MEASURES, 
 by_option = click.option("--by", metavar="WHO", help="For the record.  [default: your login]")
 
 
-def deed_options(
+def deed_options[Function: Callable[..., Any]](
     *fields: str, required: tuple[str, ...] = (), **other_flags: str
 ) -> Callable[[Function], Function]:
     """With --note, --by, --config and --json. `other_flags` go before a field's usual one."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,10 +13,10 @@ from granaryd.daemon.errors import InputError
 if TYPE_CHECKING:
     from granaryd.models_onnx.card import Card
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def output_option(*names: str, metavar: str, **options: Any) -> Callable[[Function], Function]:
+def output_option[Function: Callable[..., Any]](
+    *names: str, metavar: str, **options: Any
+) -> Callable[[Function], Function]:
     """The file must end as `metavar` does. That fails before any work, and spares other files."""
     suffix = Path(metavar).suffix
 
@@ -48,7 +48,9 @@ seed_option = click.option(
 )
 
 
-def method_option(names: Iterable[str]) -> Callable[[Function], Function]:
+def method_option[Function: Callable[..., Any]](
+    names: Iterable[str],
+) -> Callable[[Function], Function]:
     return click.option(
         "--method",
         type=click.Choice(list(names), case_sensitive=False),
@@ -79,7 +81,7 @@ def write_output(path: Path, content: bytes) -> None:
 
 
 def announce(
-    card: "Card", out: Path, report_path: Path, methods: list[dict[str, Any]], as_json: bool
+    card: Card, out: Path, report_path: Path, methods: list[dict[str, Any]], as_json: bool
 ) -> None:
     """Ends a training. `methods` holds each one's name and held-out figures, all by heading."""
     import msgspec

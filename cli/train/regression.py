@@ -101,7 +101,7 @@ def regression_command(task: str) -> click.Command:
 
 def _columns(
     task: str, inputs: str | None, target: str | None, group: str | None, ungrouped: bool
-) -> "Columns":
+) -> Columns:
     from granaryd.daemon.files.lab_table import lab_key
     from granaryd.daemon.quantities import TASKS
     from granaryd.training.regression.lab_set import GROUP_KEYS, Columns

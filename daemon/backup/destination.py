@@ -9,6 +9,7 @@ from typing import NamedTuple
 from granaryd.daemon.config.load import find_state_dir
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import sync_folder
+from granaryd.daemon.paths import exists
 
 OWN_STATE_FOLDER = "state"
 FOLDER_MODE = 0o750
@@ -43,7 +44,7 @@ def find_destination(
         raise InputError(config_path.parent, "", "the service is not installed", cure)
     if state_dir:
         state_dir = state_dir.resolve()
-    elif config_path.exists():
+    elif exists(config_path):
         try:
             state_dir = find_state_dir(config_path)
         except InputError as error:
@@ -83,7 +84,7 @@ def made_folders(destination: Destination) -> Iterator[None]:
 
 def make_folder(folder: Path) -> list[Path]:
     """Gives the folders that it made, which belong to the owner of the one above."""
-    missing = [each for each in (*reversed(folder.parents), folder) if not each.exists()]
+    missing = [each for each in (*reversed(folder.parents), folder) if not exists(each)]
     for each in missing:
         each.mkdir(FOLDER_MODE)
         give_like(each, each.parent)

@@ -36,6 +36,7 @@ from granaryd.daemon.config.schema import Config
 from granaryd.daemon.config.strict import read_toml
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import sync_folder, synced_file
+from granaryd.daemon.paths import exists
 from granaryd.daemon.samples.folder import INDEX_NAMES
 from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
 
@@ -58,7 +59,7 @@ def make_backup(config_path: Path, target: Path, may_replace: bool, working: Wor
         target /= f"granaryd-{config.top.id}-{now.astimezone(config.zone):%Y-%m-%d-%H%M%S}.zip"
     files = config_files(config.path) | state_files(config.state_dir)
     _check_target(target := target.resolve(), may_replace, config, files)
-    if not (store := LiveStore(config.state_dir)).path.exists():
+    if not exists((store := LiveStore(config.state_dir)).path):
         cure = "Start the daemon once. If it has run before, check state_dir and its disk."
         raise InputError(store.path, "", "there is no store to back up", cure)
     with workplace(target.parent) as work, _explained(store.path, target):
@@ -90,7 +91,7 @@ def _check_target(target: Path, may_replace: bool, config: Config, files: dict[s
     state_dir = config.state_dir.resolve()
     if any(target.is_relative_to(state_dir / each) for each in STATE_FOLDERS):
         raise InputError(target, "", "lies in what is backed up", "Name another folder.")
-    if not target.exists():
+    if not exists(target):
         return
     is_needed = target.parent == state_dir or any(map(target.samefile, files.values()))
     if not target.is_file() or (is_needed and not _is_backup(target)):

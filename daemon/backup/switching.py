@@ -16,6 +16,7 @@ from granaryd.daemon.backup.archive import STATE_FOLDERS
 from granaryd.daemon.backup.destination import Destination, give_like, make_folder
 from granaryd.daemon.backup.named_files import OWN_CROPS
 from granaryd.daemon.files.replace import sync_folder, synced_file
+from granaryd.daemon.paths import exists
 from granaryd.daemon.store.formats import FILE_NAME
 from granaryd.daemon.store.salvage import READY
 from granaryd.daemon.store.witness import MARK_NAME, SPARE_NAME
@@ -59,7 +60,7 @@ def set_aside(destination: Destination, places: Iterable[str], stand_in: Path) -
     config_path, state_dir = destination.config_path, destination.state_dir
     is_resumed = is_unfinished(config_path)
     asides = {each: _aside(each, is_resumed) for each in (destination.folder, state_dir)}
-    if config_path.exists() and not is_resumed:
+    if exists(config_path) and not is_resumed:
         make_folder(aside := asides[destination.folder])
         with synced_file(aside / config_path.name, config_path.stat().st_mode & 0o777) as copy:
             copy.write(config_path.read_bytes())
@@ -70,7 +71,7 @@ def set_aside(destination: Destination, places: Iterable[str], stand_in: Path) -
     for folder, paths in (destination.folder, beside), (state_dir, state):
         for path in paths:
             move(path, asides[folder] / path.relative_to(folder))
-    filled = [each for each in asides.values() if each.exists()]
+    filled = [each for each in asides.values() if exists(each)]
     for aside in filled:
         move(aside, aside.with_suffix(""))
     return [each.with_suffix("") for each in filled]

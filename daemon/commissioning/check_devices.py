@@ -46,7 +46,7 @@ def check_permissions(config: Config, root: Path) -> Iterator[Outcome]:
         subject, path = f"bus {name}", Path(getattr(bus, "port", None) or bus.path)  # type: ignore[union-attr]
         nodes = sorted(path.glob("gpiochip*")) if isinstance(bus, GpioSettings) else [path]
         mode = os.R_OK if isinstance(bus, W1Settings) else os.R_OK | os.W_OK
-        if not (nodes and os.path.exists(nodes[0])):  # noqa: PTH110 - Path.exists can raise
+        if not (nodes and nodes[0].exists()):
             cure = TO_ENABLE.get(kind_of(bus), PLUG_IN)
             yield Outcome("failed", subject, f"{nodes[0] if nodes else 'GPIO'} is not there.", cure)
         elif not any(os.access(node, mode) for node in nodes):

@@ -21,6 +21,7 @@ from granaryd.daemon.monitor import Monitor
 from granaryd.daemon.mqtt.credentials import CredentialError, exposure
 from granaryd.daemon.mqtt.post import BrokerError, Message
 from granaryd.daemon.mqtt.visit import visit
+from granaryd.daemon.paths import exists
 from granaryd.daemon.service import new_alert_id
 from granaryd.daemon.site_models import NO_MODEL, load_forecasters, load_models
 from granaryd.daemon.store.formats import FILE_NAME
@@ -31,7 +32,7 @@ ECHO_S = 10.0
 
 def become_service_user(state_dir: Path) -> Outcome:
     """Root would pass every test of permissions, so it takes the state folder's owner's place."""
-    if os.geteuid() == 0 and state_dir.exists() and (status := state_dir.stat()).st_uid:
+    if os.geteuid() == 0 and exists(state_dir) and (status := state_dir.stat()).st_uid:
         owner = pwd.getpwuid(status.st_uid)
         os.initgroups(owner.pw_name, owner.pw_gid)
         os.setgid(owner.pw_gid)
@@ -108,7 +109,7 @@ def check_disk(config: Config) -> Outcome:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
             trial.write(b"trial")
             os.fsync(trial.fileno())
-        if store.exists():
+        if exists(store):
             store.open("ab").close()
     except OSError as error:
         cure = "Give the folder and its files to the daemon's user, or change state_dir."

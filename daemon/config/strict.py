@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar, get_args
+from typing import Any, get_args
 
 import msgspec
 
@@ -18,8 +18,6 @@ from granaryd.daemon.errors import (
     read_bytes,
     suggest,
 )
-
-Section = TypeVar("Section", bound=msgspec.Struct)
 
 # tomllib's time and memory grow with the square of a dotted key's parts.
 KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
@@ -69,7 +67,9 @@ def _check_sizes(value: object, path: Path, keys: tuple[str, ...]) -> None:
             check_limit(limit, len(value), path, place)
 
 
-def convert(table: dict[str, Any], schema: type[Section], path: Path, place: str = "") -> Section:
+def convert[Section: msgspec.Struct](
+    table: dict[str, Any], schema: type[Section], path: Path, place: str = ""
+) -> Section:
     prefix = f"{place}." if place else ""
     fields = {each.name: each for each in msgspec.structs.fields(schema)}
     for key in table:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import drafted, synced_file
+from granaryd.daemon.paths import exists
 from granaryd.daemon.samples.folder import give_to_owner
 
 
@@ -45,7 +46,7 @@ def _draft(path: Path, may_replace: bool) -> Iterator[Path]:
             yield draft
             if not may_replace:
                 check_free(path)  # it may have come meanwhile
-            elif target.exists():
+            elif exists(target):
                 shutil.copymode(target, draft)
             give_to_owner(draft)
     except OSError as error:

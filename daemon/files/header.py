@@ -86,7 +86,7 @@ def _possible_headers(rows: Rows) -> Iterator[tuple[int, list[Heading], list[lis
             if above:
                 lower, upper = (padded(each, max(width, len(above))) for each in (cells, above))
                 groups = itertools.accumulate(upper, _own_or_left)
-                yield line, list(map(Heading, lower, upper, groups)), [cells, above]
+                yield line, list(map(Heading, lower, upper, groups, strict=True)), [cells, above]
             above = cells
 
 

@@ -20,7 +20,7 @@ class Hints(NamedTuple):
     has_options: bool = False  # a layout that a config names has none
     is_argument: bool = True
 
-    def for_other_files(self) -> "Hints":
+    def for_other_files(self) -> Hints:
         """A layout, or a file that a table names, often comes from another program."""
         return self._replace(is_argument=False)
 

@@ -65,7 +65,7 @@ def date_columns(
     def parse(key: str, row: int, text: str) -> datetime:
         try:
             return parse_time(text, settled)
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             cure = "Write it as 2026-01-31."
             raise table.error(row, key, f"{text!r} is not a date", cure) from None
 

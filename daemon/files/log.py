@@ -36,7 +36,7 @@ def open_log(
     order: DateOrder | None,
     hints: Hints = NO_HINTS,
     foreign: ForeignHeadings | None = None,
-) -> Iterator["Log"]:
+) -> Iterator[Log]:
     """`zone` is for times that name none, and None is the system's."""
     try:
         with contextlib.closing(Spool(path, zone)) as spool:
@@ -109,7 +109,7 @@ class Log:
             text = self._time_text(row)
             try:
                 time = parse_time(text, order)
-            except (ValueError, OverflowError):
+            except ValueError, OverflowError:
                 if time_key and column_key(row[self.columns.time]) == time_key:
                     cure = "Replay each part by itself, or give them the same columns."
                     raise InputError(self.path, f"line {line}", "another header", cure) from None

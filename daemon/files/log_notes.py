@@ -22,7 +22,7 @@ class Note(NamedTuple):
         """By column. What cannot be understood gives no reason."""
         try:
             reasons = msgspec.json.decode(self.faults_json or "{}", type=dict[str, str])
-        except (msgspec.DecodeError, RecursionError):
+        except msgspec.DecodeError, RecursionError:
             return {}
         return {column: FAULTS[each] for column, each in reasons.items() if each in FAULTS}
 

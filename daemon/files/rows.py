@@ -64,7 +64,7 @@ class TableFile:
     def _encoding(self) -> str:
         return self.hints.value("encoding", self.path) or "UTF-8"
 
-    def _text_lines(self) -> Generator[str, None, None]:
+    def _text_lines(self) -> Generator[str]:
         is_packed = self.path.suffix.lower() == ".gz"
         with reading(self.path), self._source.open() as file:
             content = gzip.GzipFile(fileobj=file) if is_packed else file
@@ -120,7 +120,7 @@ class TableFile:
             raise InputError(self.path, f"line {line}", problem, cure) from error
 
     @cached_property
-    def _workbook(self) -> "Workbook":
+    def _workbook(self) -> Workbook:
         from granaryd.daemon.files.workbook import Workbook, WorkbookFile
 
         file = WorkbookFile(self.path, self._room, may_wait=self.hints.has_options)

@@ -89,7 +89,7 @@ class Table:
             )
         return values
 
-    def only(self, is_kept: Sequence[bool]) -> "Table":
+    def only(self, is_kept: Sequence[bool]) -> Table:
         columns = {key: tuple(compress(cells, is_kept)) for key, cells in self.columns.items()}
         return replace(self, columns=columns, lines=list(compress(self.lines, is_kept)))
 

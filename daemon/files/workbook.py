@@ -9,15 +9,12 @@ import sys
 import zipfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
 
 from granaryd.daemon import limits
 from granaryd.daemon.errors import InputError, check_limit, over_limit, read_bytes, suggest
 from granaryd.daemon.files import workbook_jobs as jobs
 from granaryd.daemon.files.number_text import StoredNumber
 from granaryd.daemon.files.text import word_key
-
-Answer = TypeVar("Answer")
 
 
 class WorkbookFile:
@@ -29,7 +26,7 @@ class WorkbookFile:
             parts = zipfile.ZipFile(io.BytesIO(self._content)).infolist()
             check_limit(room.size, sum(each.file_size for each in parts), path)
 
-    def run(self, job: Callable[..., Answer], *arguments: object) -> Answer:
+    def run[Answer](self, job: Callable[..., Answer], *arguments: object) -> Answer:
         memory, cpu_s = self._room.workbook_memory, self._room.workbook_cpu_s
         order = sys.path, memory.most, cpu_s.most, job.__name__, (self._content, *arguments)
         child = subprocess.run(

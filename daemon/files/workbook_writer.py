@@ -28,7 +28,7 @@ LONGEST_AS_TEXT = 255  # Excel shows a longer cell of the text format as ####
 NARROWEST, WIDEST, LONGEST_WRAPPED = 7, 70, 500  # in characters
 
 
-def write_workbook(table: "NewTable", file: BinaryIO) -> None:
+def write_workbook(table: NewTable, file: BinaryIO) -> None:
     _check_size(table)
     with tempfile.TemporaryDirectory() as folder:
         book = Workbook(file, {"constant_memory": True, "tmpdir": folder, "use_zip64": True})
@@ -43,7 +43,7 @@ def write_workbook(table: "NewTable", file: BinaryIO) -> None:
                 sheet.row_data_fh.close()  # an error leaves it open
 
 
-def _check_size(table: "NewTable") -> None:
+def _check_size(table: NewTable) -> None:
     for count, most, what in (
         (len(table.headings), MOST_COLUMNS, "columns"),
         (table.row_count, MOST_ROWS, "rows"),
@@ -73,7 +73,7 @@ class _BulkSheet(Worksheet):  # type: ignore[misc]
 
 
 class _Filler:
-    def __init__(self, book: Workbook, sheet: _BulkSheet, table: "NewTable") -> None:
+    def __init__(self, book: Workbook, sheet: _BulkSheet, table: NewTable) -> None:
         self._table, self._sheet = table, sheet
         self._format = cache(
             lambda code, **more: book.add_format({"num_format": code, "valign": "top"} | more)
@@ -96,7 +96,7 @@ class _Filler:
         self._sheet.freeze_panes(1, 1)
         self._sheet.autofilter(0, 0, line, len(self._widths) - 1)
 
-    def _cell(self, line: int, column: int, cell: "Cell") -> None:
+    def _cell(self, line: int, column: int, cell: Cell) -> None:
         if isinstance(cell, np.ndarray):
             self._sheet.write_numbers(line, column, cell)
         elif isinstance(cell, str):

@@ -102,7 +102,7 @@ def _filter(
         told, is_foreign = np.log(ffa_mg) - SPEEDS * exposure, its_layer not in (None, layer)
         # Once a layer has been sampled alone, a milder sample of the whole lot says little of it.
         if starts is not None and has_own and not its_layer:
-            is_foreign = told[USUAL_SPEED] < starts[USUAL_SPEED]
+            is_foreign = bool(told[USUAL_SPEED] < starts[USUAL_SPEED])
         has_own |= bool(its_layer) and its_layer == layer
         apart = LAYER_SD**2 + (LAYER_SHARE * SPEEDS * exposure) ** 2
         noise = ((LAB_SD_MG if number else INTAKE_SD_MG) / ffa_mg) ** 2 + is_foreign * apart

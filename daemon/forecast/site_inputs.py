@@ -24,7 +24,7 @@ class Whereabouts(NamedTuple):
     latitude_deg: float
 
     @classmethod
-    def of(cls, config: Config) -> "Whereabouts":
+    def of(cls, config: Config) -> Whereabouts:
         return cls(*np.array([config.top.longitude_deg, config.top.latitude_deg], float).tolist())
 
 
@@ -35,7 +35,7 @@ class Track(NamedTuple):
     moisture_pct: Floats
     headspace_c: Floats
 
-    def first(self, days: int) -> "Track":
+    def first(self, days: int) -> Track:
         return Track(*(each[:days] for each in self))
 
 

@@ -91,7 +91,7 @@ class Crop(Part, frozen=True, kw_only=True):
         if life and life.answers_pct[0] + 1 > life.answers_pct[1]:
             raise ValueError("answers_pct must rise by at least 1")
 
-    def of_variety(self, variety: str) -> "Crop":
+    def of_variety(self, variety: str) -> Crop:
         """The variety is free text, such as "Indica 9311", in which a known one is sought."""
         for name, each in self.varieties.items():
             if name.casefold() in variety.casefold():

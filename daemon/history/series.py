@@ -39,7 +39,7 @@ class Series(NamedTuple):
     def tables(self) -> tuple[Table, Table, Table, Table]:
         return self.counts, self.low, self.mean, self.high
 
-    def select(self, columns: Sequence[str]) -> "Series":
+    def select(self, columns: Sequence[str]) -> Series:
         """A column that it lacks was never read."""
         if tuple(columns) == self.columns:
             return self
@@ -54,14 +54,14 @@ class Series(NamedTuple):
             table[:, is_known] = own[:, sources]
         return Series(picked.columns, self.first_s, self.last_s, *tables)
 
-    def read_rows(self) -> "Series":
+    def read_rows(self) -> Series:
         return self.rows(np.asarray(self.counts.any(axis=1)))
 
-    def rows(self, which: slice | Flags) -> "Series":
+    def rows(self, which: slice | Flags) -> Series:
         tables = (each[which] for each in self.tables)
         return Series(self.columns, self.first_s[which], self.last_s[which], *tables)
 
-    def merged(self, origin_s: float, step_s: float) -> "Series":
+    def merged(self, origin_s: float, step_s: float) -> Series:
         """One row for each step that has any."""
         steps = np.floor((self.first_s - origin_s) / step_s)
         starts = np.flatnonzero(np.diff(steps, prepend=-np.inf))

@@ -16,6 +16,7 @@ from granaryd.daemon.history.series import Series, condense
 from granaryd.daemon.history.settings import Setting, Settings
 from granaryd.daemon.history.sweeps import Sweeps
 from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.paths import exists
 from granaryd.daemon.records import Payload
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.archive import StoredArchive, StoredLayout
@@ -34,7 +35,7 @@ ALERTS = f"""
 class StoredHistory(StoreReader):
     def __init__(self, state_dir: Path) -> None:
         super().__init__(state_dir)
-        if not self.path.exists():
+        if not exists(self.path):
             raise InputError(
                 self.path, "", "there is no store yet", "The daemon makes it: start that."
             )

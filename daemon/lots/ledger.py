@@ -61,7 +61,7 @@ class Ledger:
         for lot in self.lots.values():
             lot.steps[1:] = sorted(lot.steps[1:], key=lambda each: each.order)
 
-    def plus(self, deeds: Iterable[Deed], now: Moment, by: str) -> "Ledger":
+    def plus(self, deeds: Iterable[Deed], now: Moment, by: str) -> Ledger:
         new = self.numbered(deeds, now, by)
         for entry in new:
             with _blaming(entry.number):

@@ -48,6 +48,6 @@ def _period_s(typed: str, zone: tzinfo | None, option: str) -> tuple[float, floa
         # Where the clocks go back, an hour comes twice. Both count.
         last = (end - timedelta(seconds=1)).replace(fold=1)
         return start.timestamp(), last.timestamp() + 1
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         cure = 'Write it as 2025-06-01, or as "2025-06-01 14:30".'
         raise InputError(option, "", f"{typed!r} is not a time", cure) from None

@@ -41,7 +41,7 @@ class SniffCycle:
         warm_up_s: float,
         purge_s: float,
         now_s: float,
-        earlier: "SniffCycle | None" = None,
+        earlier: SniffCycle | None = None,
     ) -> None:
         """After a reload, `earlier` is the same nose's: its warmth and its turns go on."""
         self._periods_s = periods_s

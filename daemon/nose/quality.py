@@ -48,7 +48,7 @@ class Precedent:
     peaks: Floats
 
     @classmethod
-    def of(cls, sniff: Sniff, features: Floats) -> "Precedent":
+    def of(cls, sniff: Sniff, features: Floats) -> Precedent:
         return cls(sniff.baselines_log_kohm, features[:, PEAK])
 
 

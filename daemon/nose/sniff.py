@@ -54,7 +54,7 @@ class Sniff:
         logs = (self.baseline.log_kohm(channel)[1] for channel in range(len(self.channels)))
         return np.array([np.median(values) if len(values) else np.nan for values in logs])
 
-    def select(self, channels: Sequence[str]) -> "Sniff":
+    def select(self, channels: Sequence[str]) -> Sniff:
         columns = [self.channels.index(channel) for channel in channels]
         curves = (Curve(c.times_s, c.kohm[:, columns]) for c in (self.baseline, self.sample))
         return Sniff(tuple(channels), *curves)

@@ -40,7 +40,7 @@ class Chapter:
         name: str,
         survey: Survey,
         episodes: list[Episode],
-    ) -> "Chapter":
+    ) -> Chapter:
         section, (from_s, before_s) = config.bins.get(name), survey.span
         fumigations = [
             each

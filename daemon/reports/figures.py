@@ -30,13 +30,13 @@ class Figures:
     outdoor_sum_c: float = 0.0
 
     @classmethod
-    def total(cls, parts: Iterable["Figures"]) -> "Figures":
+    def total(cls, parts: Iterable[Figures]) -> Figures:
         whole = cls()
         for part in parts:
             whole.add(part)
         return whole
 
-    def add(self, other: "Figures") -> None:
+    def add(self, other: Figures) -> None:
         for key in vars(self).keys() - {"lowest_c", "peak"}:
             setattr(self, key, getattr(self, key) + getattr(other, key))
         self.lowest_c = min(self.lowest_c, other.lowest_c)

@@ -85,7 +85,7 @@ class Survey:
         self.usable += grain.counts.sum(axis=0, dtype=float)
         self.highest_c = np.fmax(self.highest_c, np.fmax.reduce(grain.high, axis=0))
         month = self.months[self.month_at(from_s)]
-        month.add(_figures(grain, air.select([OUTDOOR]), batch.sweeps.sum(), in_grain.sum()))
+        month.add(_figures(grain, air.select([OUTDOOR]), batch.sweeps.sum(), int(in_grain.sum())))
         self._recall(grain)
 
     def finish(self) -> None:

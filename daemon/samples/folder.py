@@ -19,6 +19,7 @@ from granaryd.daemon.files.sniff_file import Circuit, format_sniff, read_sniff
 from granaryd.daemon.files.table import column_key, named_path
 from granaryd.daemon.limits import TABLE
 from granaryd.daemon.nose.sniff import Sniff
+from granaryd.daemon.paths import exists
 from granaryd.daemon.records import iso_time
 from granaryd.daemon.samples.index import (
     COLUMNS,
@@ -44,7 +45,7 @@ class Method(NamedTuple):
     channels: tuple[str, ...]
     sample_s: float
 
-    def difference(self, other: "Method") -> str | None:
+    def difference(self, other: Method) -> str | None:
         if self.nose and other.nose and self.nose != other.nose:
             return f"nose {self.nose}, not {other.nose}"
         if odd := set(map(column_key, self.channels)) ^ set(map(column_key, other.channels)):
@@ -83,11 +84,11 @@ class Folder:
     def __init__(self, path: Path, method: Method) -> None:
         """Makes it if need be, and refuses one that such sniffs could not be added to."""
         self._path, self._method = path, method
-        if path.exists() and not path.is_dir():
+        if exists(path) and not path.is_dir():
             raise InputError(path, "", "is a file", "Name a folder; its index is index.csv.")
         for each in reversed([path, *path.parents]):
             with contextlib.suppress(FileExistsError):
-                if not each.exists():
+                if not exists(each):
                     each.mkdir()
                     give_to_owner(each)
         with self._locked():
@@ -96,7 +97,7 @@ class Folder:
     @property
     def index_path(self) -> Path:
         paths = [self._path / name for name in INDEX_NAMES]
-        return next(filter(Path.exists, paths), paths[0])
+        return next(filter(exists, paths), paths[0])
 
     def write(self, entry: Entry) -> Path:
         """The same content, left by an interrupted command, is taken up."""
@@ -186,9 +187,7 @@ class Folder:
 
     def _open_index(self) -> Index:
         path = self.index_path
-        if not path.exists() or (
-            path.suffix == ".csv" and not read_bytes(path, TABLE.size).strip()
-        ):
+        if not exists(path) or (path.suffix == ".csv" and not read_bytes(path, TABLE.size).strip()):
             replace_file(path, f"{','.join(COLUMNS)}\n".encode())
             give_to_owner(path)
         index = Index(path)

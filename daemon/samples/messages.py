@@ -21,7 +21,7 @@ class Source(Struct, frozen=True):
     is_simulated: bool
 
     @classmethod
-    def of(cls, config: Config, nose: str, bin_name: str) -> "Source | None":
+    def of(cls, config: Config, nose: str, bin_name: str) -> Source | None:
         """None unless this config lets the nose draw that air."""
         if nose not in config.noses or (bin_name and bin_name not in config.bins_of(nose)):
             return None

@@ -12,6 +12,7 @@ import numpy as np
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.nose.sniff import Curve, Sniff
+from granaryd.daemon.paths import exists
 from granaryd.daemon.samples.folder import Entry, Method
 from granaryd.daemon.store.reader import StoreReader
 from granaryd.daemon.wire.protocol import TICK_S
@@ -78,7 +79,7 @@ class Span(NamedTuple):
 class StoredSniffs(StoreReader):
     def __init__(self, state_dir: Path) -> None:
         super().__init__(state_dir)
-        if not self.path.exists():
+        if not exists(self.path):
             cure = "The daemon makes it: start that, and let it sniff."
             raise InputError(self.path, "", "there is no store yet", cure)
 

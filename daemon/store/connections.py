@@ -5,6 +5,7 @@ import os
 import sqlite3
 from pathlib import Path
 
+from granaryd.daemon.paths import exists
 from granaryd.daemon.store.formats import migrate
 
 BUSY_TIMEOUT_S = 1.0
@@ -39,9 +40,9 @@ def log_of(path: Path) -> Path:
 def open_to_read(path: Path) -> sqlite3.Connection:
     """It changes neither the store nor its log, and needs no room on the disk."""
     uri = f"{path.as_uri()}?mode=ro"
-    if not path.exists():
+    if not exists(path):
         return empty_store()
-    if not log_of(path).exists():  # even a reader would make one
+    if not exists(log_of(path)):  # even a reader would make one
         return _lenient(f"{uri}&immutable=1")
     # SQLite gives what root makes to the store's owner. Nobody else may make anything.
     may_make_files = os.geteuid() in (0, path.stat().st_uid)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from granaryd.daemon.history import digests
+from granaryd.daemon.paths import exists
 from granaryd.daemon.store import salvage
 from granaryd.daemon.store.archive import StoredArchive
 from granaryd.daemon.store.connections import (
@@ -75,7 +76,7 @@ class StoreFile:
             if self.damage:
                 self._salvage()
             self.db.close()
-            if not self.path.exists():
+            if not exists(self.path):
                 salvage.create(self.path.parent, self.past)
             self.db = open_to_write(self.path)
             with self.db:

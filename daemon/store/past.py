@@ -13,6 +13,7 @@ from msgspec.json import decode, encode
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.lots.ledger import mend
+from granaryd.daemon.paths import exists
 from granaryd.daemon.store import loss
 from granaryd.daemon.store.archive import StoredLayout
 from granaryd.daemon.store.connections import STORE_ERRORS, is_denial
@@ -54,14 +55,14 @@ def recall(db: sqlite3.Connection, path: Path) -> Past:
     # They first, since a daemon may be writing.
     mark, spare, past = read_mark(path.parent), read_spare(path.parent), Past()
     try:
-        if path.exists():
+        if exists(path):
             _read(db, path, past)
     except STORE_ERRORS as error:
         if is_denial(error):
             cure = "Run as the daemon's user or as root, and check the folder's permissions."
             raise InputError(path, "", f"cannot be opened ({error})", cure) from error
         past.damage = str(error)
-    if (mark or spare.entries) and not (path.exists() and past.version):
+    if (mark or spare.entries) and not (exists(path) and past.version):
         past.damage = past.damage or "its file was missing or empty"
     if past.damage:
         past.loss = Loss("store_damaged", f"The store was damaged ({past.damage})")
@@ -160,7 +161,8 @@ def _crc32(key: str | int, value: bytes) -> int:
 
 
 def _agrees(past: Past, spare: Spare) -> bool:
-    return all(map(eq, past.entries, spare.entries)) and all(map(eq, past.layouts, spare.layouts))
+    pairs = (past.entries, spare.entries), (past.layouts, spare.layouts)
+    return all(all(map(eq, ours, spares, strict=False)) for ours, spares in pairs)
 
 
 def _lacking(past: Past, mark: Mark | None, spare: Spare) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from granaryd.daemon.clock import Clock
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.paths import exists
 from granaryd.daemon.records import Through
 from granaryd.daemon.store.archive import StoredArchive
 from granaryd.daemon.store.connections import is_damage, log_of, open_to_read
@@ -26,7 +27,7 @@ SALVAGE = "Restart the service, which salvages it within ten minutes."
 class StoreReader:
     def __init__(self, state_dir: Path) -> None:
         self.path = state_dir / FILE_NAME
-        self.version = self.query("PRAGMA user_version")[0][0] if self.path.exists() else 0
+        self.version = self.query("PRAGMA user_version")[0][0] if exists(self.path) else 0
         check_format(self.path, self.version)
 
     def query(self, query: str, values: Any = ()) -> list[Any]:
@@ -53,7 +54,7 @@ class StoreReader:
 
     def _signs_of_life(self) -> tuple[bool, int]:
         """Whether the store has a write-ahead log, and when it last changed."""
-        return log_of(self.path).exists(), self.path.stat().st_mtime_ns
+        return exists(log_of(self.path)), self.path.stat().st_mtime_ns
 
 
 def read_archive(state_dir: Path) -> StoredArchive | None:

@@ -15,6 +15,7 @@ from pathlib import Path
 from msgspec.json import decode, encode
 
 from granaryd.daemon.files.replace import sync_folder
+from granaryd.daemon.paths import exists
 from granaryd.daemon.samples.site_folder import labelled_seqs
 from granaryd.daemon.store import loss
 from granaryd.daemon.store.connections import STORE_ERRORS, empty_store, open_to_read
@@ -76,7 +77,7 @@ def salvage(
 ) -> None:
     """The loss is noted in `past`."""
     number, path = _unused_number(state_dir), state_dir / FILE_NAME
-    folder = str(state_dir / DAMAGED / number) if path.exists() else None
+    folder = str(state_dir / DAMAGED / number) if exists(path) else None
     for share in SHARES_OF_ROOM:
         try:
             with _draft(state_dir) as db:
@@ -128,7 +129,7 @@ def finish(state_dir: Path) -> None:
         sync_folder(state_dir)
         folder = state_dir / DAMAGED / ready.name.removeprefix(READY)
         for suffix in ("", "-wal", "-shm", "-journal"):
-            if (old := state_dir / f"{FILE_NAME}{suffix}").exists():
+            if exists(old := state_dir / f"{FILE_NAME}{suffix}"):
                 folder.mkdir(parents=True, exist_ok=True)
                 old.rename(folder / old.name)
                 for each in (folder, folder.parent, state_dir):
@@ -159,7 +160,7 @@ def readable(path: Path) -> Iterator[sqlite3.Connection]:
     """The first page says where the tables begin. If it is lost, a new store's stands in."""
     with contextlib.ExitStack() as ending:
         db = ending.enter_context(contextlib.closing(open_to_read(path)))
-        if path.exists() and not _tables(db):
+        if exists(path) and not _tables(db):
             ending.callback(_remove, graft := path.with_name(GRAFT))
             with contextlib.closing(empty_store()) as empty:
                 first_page = bytearray(empty.serialize()[:PAGE_BYTES])
@@ -185,7 +186,7 @@ def _tables(db: sqlite3.Connection) -> set[str]:
 def _last_seq_without_room(scan: Scan, path: Path, last_seq: int, share: float) -> int:
     """Without room for all, the latest readings are saved."""
     room_bytes = share * shutil.disk_usage(path.parent).free
-    if not path.exists() or room_bytes >= (size_bytes := path.stat().st_size):
+    if not exists(path) or room_bytes >= (size_bytes := path.stat().st_size):
         return 0
     gone = scan.whole("dropped", lambda row: row[0] != READINGS or row[3] >= 0)
     first_seq = max((row[3] for row in gone if row[0] == READINGS), default=0)
@@ -194,4 +195,4 @@ def _last_seq_without_room(scan: Scan, path: Path, last_seq: int, share: float) 
 
 def _unused_number(state_dir: Path) -> str:
     names = map(str, itertools.count(1))
-    return next(each for each in names if not (state_dir / DAMAGED / each).exists())
+    return next(each for each in names if not exists(state_dir / DAMAGED / each))

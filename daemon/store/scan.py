@@ -60,7 +60,7 @@ class Scan:
         try:
             if is_sound(row):
                 return True
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             pass
         self.troubles.setdefault(table, f"a row of its table {table} is garbled")
         return False

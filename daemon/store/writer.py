@@ -13,6 +13,7 @@ from granaryd.daemon.config.schema import Config
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.site_rules import doubts
+from granaryd.daemon.paths import exists
 from granaryd.daemon.records import Event, Payload, Update
 from granaryd.daemon.store import loss, rows
 from granaryd.daemon.store.archive import StoredLayout
@@ -91,7 +92,7 @@ class Store:
         file, past = self.file, self._past
         if file.damage and not self._is_renewed:
             self._renew(Loss("store_damaged", f"The store was damaged ({file.damage})"))
-        is_rewritten = self._is_renewed or not file.path.exists()
+        is_rewritten = self._is_renewed or not exists(file.path)
         if not file.open_to_write(is_rewritten):
             return False
         self._stored_stream = past.stream

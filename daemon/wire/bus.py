@@ -9,7 +9,7 @@ from operator import methodcaller
 from msgspec.structs import replace
 
 from granaryd.daemon.wire.activity import Activity
-from granaryd.daemon.wire.driver_thread import Answer, DriverThread
+from granaryd.daemon.wire.driver_thread import DriverThread
 from granaryd.drivers.device import Device, Link, Survey
 from granaryd.drivers.readings import DeviceError, Fault, Reading
 
@@ -84,11 +84,11 @@ class Bus:
         error = self._errors.get(name)
         return error.fault if error and error.fault is not Fault.BUS_DOWN else Fault.NO_REPLY
 
-    def call(self, name: str, action: Callable[[Device], Answer]) -> Answer:
+    def call[Answer](self, name: str, action: Callable[[Device], Answer]) -> Answer:
         """Hold `wire` for this. It is one attempt, which is not held against the device."""
         return self.driver.call(name, lambda: action(self.devices[name]))
 
-    def ask(self, name: str, action: Callable[[Device], Answer]) -> Answer:
+    def ask[Answer](self, name: str, action: Callable[[Device], Answer]) -> Answer:
         """Hold `wire` for this. Only a device that usually answers gets a second chance."""
         attempts = 1 if self.is_silent(name) else ATTEMPTS
         for _ in range(attempts):

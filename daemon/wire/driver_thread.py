@@ -10,7 +10,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import Any
 
 from granaryd.daemon.hangs import LOOKS, where_is, wire_patience_s
 from granaryd.daemon.wire.activity import Activity
@@ -22,7 +22,6 @@ MOST_LOOKS = 240 * LOOKS  # at a call that shows progress and yet never ends
 PAUSE_GROWTH = 4  # with each thread that still hangs
 MOST_THREADS = 1024  # half of the unit's TasksMax
 
-Answer = TypeVar("Answer")
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +63,7 @@ class DriverThread:
     def hanging_threads(self) -> int:
         return sum(each.is_alive() for each in self._given_up)
 
-    def call(self, name: str, action: Callable[[], Answer]) -> Answer:
+    def call[Answer](self, name: str, action: Callable[[], Answer]) -> Answer:
         """After a hang it fails at once, until it is time to open the port anew."""
         if self.why_hung:
             pause_s = self._patience_s * PAUSE_GROWTH ** max(0, self.hanging_threads - 1)

@@ -8,7 +8,6 @@ from functools import partial
 
 from granaryd.daemon.config.schema import channels_by_device, split_source
 from granaryd.daemon.wire.bus import Bus
-from granaryd.daemon.wire.driver_thread import Answer
 from granaryd.drivers.device import Device
 from granaryd.drivers.gpio import Pins
 from granaryd.drivers.readings import DeviceError, Fault
@@ -84,7 +83,7 @@ class Outputs:
         if failures:
             raise failures[0]
 
-    def _ask(self, board: str, action: Callable[[Device], Answer]) -> Answer:
+    def _ask[Answer](self, board: str, action: Callable[[Device], Answer]) -> Answer:
         with self._bus_of[board].wire:
             return self._bus_of[board].ask(board, action)
 

@@ -42,7 +42,7 @@ class Setup(Struct):
     siren: str = ""
 
     @classmethod
-    def of(cls, config: Config) -> "Setup":
+    def of(cls, config: Config) -> Setup:
         noses = {
             name: Nose(
                 list(nose.channels.values()),

@@ -32,7 +32,7 @@ class RtuLine(Link):
         self._overdue: dict[int, tuple[Request, float]] = {}
 
     @classmethod
-    def on_port(cls, settings: RtuSettings) -> "RtuLine":
+    def on_port(cls, settings: RtuSettings) -> RtuLine:
         character_s = BITS_A_CHARACTER / settings.baud
         line = cls(SerialPort(settings), settings.timeout_s, character_s, settings.pause_s)
         line.echoes = settings.echo

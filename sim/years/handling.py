@@ -84,7 +84,7 @@ def _fan_runs(random: np.random.Generator, air_c: Floats, grain_c: float) -> lis
         if cools or warms:
             passes = random.uniform(0.3, 0.8) if warms else random.uniform(0.7, 1.5)
             runs.append(FanRun(day + 0.75, int(random.integers(4, 13)), passes, bool(warms)))
-            coolings, warmings, grain_c = coolings - cools, warmings - warms, week_c
+            coolings, warmings, grain_c = coolings - int(cools), warmings - int(warms), week_c
             day += 20
         day += int(random.integers(2, 10))
     return runs

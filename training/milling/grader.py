@@ -32,7 +32,7 @@ class Grader:
     @classmethod
     def fit(
         cls, samples: Samples, properties: list[tuple[str, int]], reduced: Columns | None, seed: int
-    ) -> "Grader":
+    ) -> Grader:
         """`properties` has each column's name and readings. With no reduced set, it is type A."""
         columns = reduced or tuple(range(len(properties)))
         samples = Samples(samples.inputs[:, columns], samples.targets, samples.groups)

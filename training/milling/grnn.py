@@ -19,7 +19,7 @@ class Grnn:
     rmse_by_spread: Floats
 
     @classmethod
-    def fit(cls, samples: Samples) -> "Grnn":
+    def fit(cls, samples: Samples) -> Grnn:
         """Tries each spread with each group left out in turn. Inputs are scaled to [-1, 1]."""
         unit = Scale.min_max(samples.inputs)
         scale = Scale(unit.centre + unit.unit / 2, unit.unit / 2)
@@ -39,4 +39,5 @@ class Grnn:
 
 
 def _estimate(squares: Floats, spread: float, targets: Floats) -> Floats:
-    return softmax(squares / (-2 * spread**2)) @ targets
+    estimates: Floats = softmax(squares / (-2 * spread**2)) @ targets
+    return estimates

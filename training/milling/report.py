@@ -93,7 +93,7 @@ def _confusion(report: Report, plan: Plan) -> None:
     names, counts = [stage.name for stage in plan.card.stages], plan.confusion
     with report.picture(f"Confusion on held-out {plan.card.score.held_out}.") as axes:
         axes.imshow(counts, cmap="Blues", vmin=0, vmax=1.6 * counts.max(), aspect="auto")
-        for row, column in np.argwhere(counts):
+        for row, column in np.argwhere(counts).tolist():
             axes.text(column, row, str(counts[row, column]), ha="center", va="center")
         axes.set_xticks(range(len(names) + 1), [*names, "refused"])
         axes.set_yticks(range(len(names)), names)

@@ -176,7 +176,7 @@ def as_object(plan: Plan) -> dict[str, Any]:
 
 def _own_times_s(plan: Plan) -> list[float | None]:
     stages = plan.card.stages
-    return [stages[0].time_s, *map(time_between_s, stages, stages[1:])]
+    return [stages[0].time_s, *map(time_between_s, stages[:-1], stages[1:], strict=True)]
 
 
 def _group_words(plan: Plan, labels: Indices) -> str:

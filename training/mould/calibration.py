@@ -26,7 +26,7 @@ class Calibration:
     label_count: int
 
     @classmethod
-    def fit(cls, held_out: Floats, targets: Floats) -> "Calibration":
+    def fit(cls, held_out: Floats, targets: Floats) -> Calibration:
         count, labels = targets.shape
         # Laplace's rule: after n right answers, the next is still wrong once in n + 2.
         doubts = DOUBTS / (count + 2) * labels / (labels - 1)

@@ -32,7 +32,7 @@ class Curves:
     faint: Floats  # by channel
 
     @classmethod
-    def of(cls, rows: Floats) -> "Curves":
+    def of(cls, rows: Floats) -> Curves:
         columns = channel_columns(rows.shape[1])
         usual = np.median(np.sqrt(_mean_squares(rows, columns)), axis=0)
         return cls(columns, np.maximum(FAINT_SHARE * usual, LEAST_RESPONSE))

@@ -80,7 +80,8 @@ def _local_means(points: Floats, groups: Indices) -> Floats:
 
 
 def _scatter(offsets: Floats) -> Floats:
-    return offsets.T @ offsets / len(offsets)
+    scatter: Floats = offsets.T @ offsets / len(offsets)
+    return scatter
 
 
 def _shrunk_scatter(offsets: Floats) -> Floats:

@@ -47,7 +47,8 @@ def _fit(name: str, samples: Samples, seed: int) -> Fit:
 
     def predict(rows: Floats) -> Floats:
         shares = calibration.apply(tuned.shares(rows))
-        return shares @ places[:-1] + familiarity.strangeness(rows, shares)[:, None] * places[-1:]
+        known: Floats = shares @ places[:-1]
+        return known + familiarity.strangeness(rows, shares)[:, None] * places[-1:]
 
     return Fit(
         predict,

@@ -43,7 +43,8 @@ class Answers:
     @property
     def confusion(self) -> Indices:
         """Counts by label and verdict."""
-        return (self.samples.targets.T @ self.said).astype(np.int64)
+        counts: Indices = (self.samples.targets.T @ self.said).astype(np.int64)
+        return counts
 
     @property
     def accuracy(self) -> float:

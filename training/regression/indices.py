@@ -44,7 +44,7 @@ class JointRegion:
     radius: float
 
     @classmethod
-    def of(cls, predicted: Floats, measured: Floats) -> "JointRegion":
+    def of(cls, predicted: Floats, measured: Floats) -> JointRegion:
         line, freedom = np.column_stack([np.ones(len(measured)), measured]), len(measured) - 2
         inverse = np.linalg.pinv(line)
         centre = inverse @ predicted

@@ -54,7 +54,7 @@ def surface_terms(samples: Samples, names: Sequence[str]) -> list[Term]:
     noise = np.linalg.norm(terms @ coefficients - samples.targets) / np.sqrt(freedom)
     errors = np.maximum(noise * np.linalg.norm(inverse, axis=1), np.finfo(float).tiny)
     p_values = 2 * stats.t.sf(abs(coefficients / errors), freedom)
-    return list(map(Term, words, coefficients, errors, p_values))
+    return list(map(Term, words, coefficients, errors, p_values, strict=True))
 
 
 def _polynomials(samples: Samples, candidates: Sequence[Settings], _seed: int) -> Iterator[Member]:

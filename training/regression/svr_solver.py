@@ -45,7 +45,7 @@ class _Point:
     bias: float
     ceiling: float  # t
 
-    def moved(self, step: "_Point", share: float) -> "_Point":
+    def moved(self, step: _Point, share: float) -> _Point:
         return _Point(
             self.gaps + share * step.gaps,
             self.prices + share * step.prices,
@@ -53,7 +53,7 @@ class _Point:
             self.ceiling + share * step.ceiling,
         )
 
-    def room_for(self, step: "_Point") -> float:
+    def room_for(self, step: _Point) -> float:
         shrinking = -min((step.gaps / self.gaps).min(), (step.prices / self.prices).min())
         return float(TO_THE_EDGE / max(shrinking, TO_THE_EDGE))
 

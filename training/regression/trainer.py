@@ -68,7 +68,9 @@ def train_regression(
     samples, seed, names = lab.samples, request.seed, lab.columns.inputs
     # Fatty acids are learnt as a rise, since a new lot's own start tells more than other lots do.
     task = TASKS[request.task]
-    is_start = np.array([(name, lab.columns.target) == (task.start, task.target) for name in names])
+    is_start = np.array(
+        [(name, lab.columns.target) == (task.start, task.target) for name in names], float
+    )
     starts = samples.inputs @ is_start
     rises = Samples(samples.inputs, samples.targets - starts, samples.groups)
     floor = 0.0 if samples.targets.min() >= 0 else -np.inf
@@ -88,7 +90,7 @@ def train_regression(
         method=best,
         settings=fits[best].settings,
         crop=request.crop,
-        inputs=tuple(map(_input, names, samples.inputs.T)),
+        inputs=tuple(map(_input, names, samples.inputs.T, strict=True)),
         target=lab.columns.target,
         unit=QUANTITIES.get(lab.columns.target, ANY_NUMBER).unit or lab.columns.target,
         score=score_of(scored, samples, guess, comparison.folds),

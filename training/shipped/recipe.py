@@ -70,7 +70,7 @@ def build(recipe: Recipe) -> bytes:
 
 def grid(*axes: tuple[float, float, int]) -> Floats:
     """A row for each mix of levels. An axis is its first level, its last, and how many it has."""
-    return np.array(list(itertools.product(*(np.linspace(*axis) for axis in axes))))
+    return np.array(list(itertools.product(*(np.linspace(*axis) for axis in axes))), float)
 
 
 def known_samples(rows: Floats, targets: Floats) -> Samples:

@@ -43,7 +43,7 @@ class Blocks(NamedTuple):
     of_changes: Floats
 
     @classmethod
-    def of(cls, history: History) -> "Blocks":
+    def of(cls, history: History) -> Blocks:
         days = history.days
         blocks = np.unique(np.searchsorted(BLOCK_EDGES_DAYS, days[-1] - days), return_inverse=True)[
             1
@@ -102,4 +102,5 @@ def _stirring(history: History, blocks: Blocks, since_days: Floats) -> Floats:
 
 
 def _outer(courses: Floats) -> Floats:
-    return courses @ courses.T
+    products: Floats = courses @ courses.T
+    return products

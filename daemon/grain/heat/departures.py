@@ -34,7 +34,7 @@ class Departure(Struct):
     @classmethod
     def of(
         cls, sign: Sign, day: float, temp_c: float, history: History, places: Places
-    ) -> "Departure":
+    ) -> Departure:
         """`temp_c` is the reading that gave the sign."""
         onset_day, depth_m = day - sign.age_days, places.depths_m[sign.sensor]
         rows = max(int(np.searchsorted(history.days, onset_day)), 1)

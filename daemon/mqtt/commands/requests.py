@@ -56,7 +56,7 @@ def identify(payload: bytes) -> tuple[str, bytes]:
         content = msgspec.json.decode(payload)
         sorted_json = msgspec.json.encode(content, order="sorted")
         return msgspec.convert(content, _Identified).id, sorted_json
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
+    except msgspec.DecodeError, UnicodeError, RecursionError:
         raise RefusedError(f"Send a JSON object with an id of {ID_RULE}") from None
 
 

@@ -108,7 +108,7 @@ class Announcer:
             return
         try:
             components = msgspec.json.decode(announced, type=Announced).components
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             return  # it is not of our making, and has been replaced
         if components.keys() - device["components"].keys():
             self._retain(topic, encode(device | {"components": components | device["components"]}))

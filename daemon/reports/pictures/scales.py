@@ -22,7 +22,8 @@ SWATCH = 26
 
 def extremes(values: ArrayLike) -> list[float]:
     """The lowest and the highest of those that are known, or nothing."""
-    known = np.asarray(values, float)[np.isfinite(values)]
+    every = np.asarray(values, float)
+    known = every[np.isfinite(every)]
     return [float(known.min()), float(known.max())] if known.size else []
 
 
@@ -76,7 +77,7 @@ class Shading:
         self.colours = [SHADES[each] for each in picks[: len(edges) - 1]]
 
     @classmethod
-    def of_temperatures(cls, values_c: ArrayLike) -> "Shading":
+    def of_temperatures(cls, values_c: ArrayLike) -> Shading:
         return cls(round_ticks(extremes(values_c), len(SHADES), least_range=4), "°C")
 
     def classes(self, values: Floats) -> list[int]:

@@ -64,7 +64,8 @@ def _strayed(
     has_readings = days.counts.any(axis=1)
     if not has_readings.any():
         return None, np.full(len(bulk), np.nan)
-    means_c = np.where(cover.covered(bulk, days.first_s), days.mean, np.nan)[has_readings]
+    is_covered = cover.covered(bulk, days.first_s)
+    means_c = np.where(is_covered, days.mean, np.nan)[has_readings].astype(float)
     times_s = days.times_s[has_readings]
     start = max(int(np.searchsorted(times_s, read_s - STRAYED_DAYS * DAY_S)) - 1, 0)
     return float(times_s[start]), strayed_k(means_c[:start], means_c[start], grain_c, bulk.layer_of)

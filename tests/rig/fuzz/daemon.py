@@ -45,7 +45,7 @@ def ledger_deeds(folder):
     def parse(data):
         try:
             deeds = msgspec.json.decode(data, type=list[Deed])
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeError, RecursionError:
             return False  # the library's part
         monitor = Monitor(
             config, {"main": "none"}, {}, iter(map(str, range(999))).__next__, Ledger()
