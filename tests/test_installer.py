@@ -13,11 +13,12 @@ import pytest
 
 SYSTEMD = Path(__file__).parents[1] / "systemd"
 INSTALLER = (SYSTEMD / "install").read_text()
+PYTHON_VERSION = (SYSTEMD.parent / ".python-version").read_text().strip()
 HARMLESS_PROGRAMS = ("bash", "cat", "dirname", "ls", "mkdir", "readlink")
 
 
 class Machine:
-    """Passes every check but the last, for systemd. Its PATH holds nothing that could install."""
+    """Passes every check up to that for systemd. Its PATH holds nothing that could install."""
 
     def __init__(self, folder):
         self.folder = folder
@@ -33,8 +34,11 @@ class Machine:
             (self._bin / name).write_text(f"#!/bin/sh\n{script}\n")
             (self._bin / name).chmod(0o755)
 
-    def install(self, *options, systemd=SYSTEMD):
-        env = {"PATH": str(self._bin), "PYTHON": "python"}
+    def boot(self, sandbox="exit 1"):
+        self.stub(systemctl="echo Version=252", **{"systemd-run": sandbox})
+
+    def install(self, *options, systemd=SYSTEMD, python="python"):
+        env = {"PATH": str(self._bin), "PYTHON": python}
         command = [systemd / "install", *options]
         return subprocess.run(command, env=env, cwd=self.folder, capture_output=True, text=True)
 
@@ -73,9 +77,32 @@ def test_a_user_is_told_to_use_sudo(machine):
     assert "sudo" in machine.refusal()
 
 
-def test_an_old_python_is_refused(machine):
-    machine.stub(python=f'exec "{sys.executable}" -c "import sys; sys.version_info = (3, 9); $2"')
-    assert "Python 3.11 or later" in machine.refusal()
+@pytest.mark.parametrize("version", ["3.11.2", "3.13.5", "3.15.0", f"{PYTHON_VERSION}0.0"])
+def test_another_python_is_refused_with_the_cure(machine, version):
+    machine.boot()
+    pose = f"import sys; sys.version = '{version}'; exec(sys.stdin.read())"
+    machine.stub(python=f'exec "{sys.executable}" -c "{pose}" "$3"')
+    assert re.search(f"not run as Python {PYTHON_VERSION}.*md#python.*PYTHON=", machine.refusal())
+
+
+def test_a_shim_is_judged_by_the_python_behind_it(machine):
+    machine.boot()
+    assert f"cannot run {Path(sys.executable).resolve()}: " in machine.refusal()
+
+
+def test_a_python_that_was_built_without_sqlite_is_refused(machine):
+    machine.boot(sandbox='case "$*" in *sqlite3*) exit 1; esac')
+    assert "lacks one of the modules" in machine.refusal()
+
+
+def test_a_folder_of_wheels_names_its_own_python(machine):
+    machine.boot()
+    wheels = folder_of(machine.folder / "wheels", "granaryd-1.whl", "pip-1.whl")
+    assert "hidden files" in machine.refusal("--wheels", wheels)
+    (wheels / ".python-version").write_text("3.99\n")
+    assert "no python3.99 in /opt/python3.99/bin" in machine.refusal("--wheels", wheels, python="")
+    machine.stub(**{"python3.99": "exit 127"})
+    assert "bin/python3.99 does not run" in machine.refusal("--wheels", wheels, python="")
 
 
 @pytest.mark.parametrize("systemctl", ["exit 1", "echo 'Running in chroot, ignoring.' >&2"])
@@ -106,8 +133,9 @@ def test_bad_input_names_the_cure(machine, options, words):
     assert not (machine.folder / "new").exists()
 
 
-def test_good_options_reach_the_last_check(machine):
+def test_good_options_reach_the_check_for_systemd(machine):
     wheels = folder_of(machine.folder / "usb stick", "granaryd-1.whl", "pip-1.whl")
+    shutil.copy(SYSTEMD.parent / ".python-version", wheels)
     options = ["--ds2482", "0x18", "--ds2482=0x1F", "--train", "--no-mosquitto", "--wheels", wheels]
     assert "systemd is not running" in machine.refusal(*options)
 
@@ -138,14 +166,15 @@ def write_wheel(folder, name, tag="py3-none-any", needs=()):
         wheel.writestr(f"{name}-1.dist-info/WHEEL", f"Wheel-Version: 1.0\nTag: {tag}\n")
 
 
-def test_download_takes_what_both_pythons_need_on_a_pi(tmp_path):
+def test_download_takes_what_the_checkouts_python_needs_on_a_pi(tmp_path):
     index, checkout = folder_of(tmp_path / "index"), folder_of(tmp_path / "checkout")
-    needs = ["old; python_version < '3.12'", "new; python_version >= '3.13'"]
+    (checkout / ".python-version").write_text("3.12\n")  # not the one that downloads
+    needs = ["old; python_version < '3.13'", "new; python_version >= '3.13'"]
     write_wheel(checkout, "granaryd", needs=[*needs, "arm; platform_machine == 'aarch64'"])
     for name in ("pip", "old", "new"):
         write_wheel(index, name)
-    wanted = [f"{python}-{python}-manylinux_2_28_aarch64" for python in ("cp311", "cp313")]
-    for tag in (*wanted, "cp311-cp311-manylinux_2_28_x86_64"):
+    wanted = "cp312-cp312-manylinux_2_28_aarch64"
+    for tag in (wanted, wanted.replace("312", "314"), wanted.replace("aarch64", "x86_64")):
         write_wheel(index, "arm", tag)
     (checkout / "pyproject.toml").write_text(
         '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
@@ -159,10 +188,11 @@ def test_download_takes_what_both_pythons_need_on_a_pi(tmp_path):
     command = [checkout / "systemd/install", "--download", stick := tmp_path / "usb stick"]
     subprocess.run(command, env=os.environ | env, check=True)
     assert {each.name for each in stick.glob("*.whl")} == {
-        *(f"{name}-1-py3-none-any.whl" for name in ("granaryd", "pip", "old", "new")),
-        *(f"arm-1-{tag}.whl" for tag in wanted),
+        *(f"{name}-1-py3-none-any.whl" for name in ("granaryd", "pip", "old")),
+        f"arm-1-{wanted}.whl",
     }
     assert (stick / "systemd/granaryd.service").exists()
+    assert (stick / ".python-version").read_text() == "3.12\n"
 
 
 def test_the_config_check_before_an_upgrade_fits_this_version(tmp_path):
