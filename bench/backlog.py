@@ -86,6 +86,7 @@ def drain(days, version):
         f"{seq_at_open} events. RSS by tenths: {' '.join(f'{each:.1f}' for each in rss_mb)} MB",
         flush=True,
     )
+    return count / took_s
 
 
 if __name__ == "__main__":

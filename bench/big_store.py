@@ -8,6 +8,7 @@ import argparse
 import contextlib
 from dataclasses import replace
 from pathlib import Path
+from random import gauss
 
 import numpy as np
 
@@ -43,14 +44,22 @@ def readings(day, random):
     return dict(zip(COLUMNS, values.tolist(), strict=True))
 
 
-def build(site, days=5 * 365):
-    """Gives the simulated nose."""
-    random, latest = np.random.default_rng(0), {}
+class Jittery(dict):
+    """Each reading of the grain is off by a step now and then, as a real sensor's is."""
+
+    def __getitem__(self, column):
+        return super().__getitem__(column) + (column in PLACES_M) * round(gauss(0, 0.5)) / 16
+
+
+def build(site, days=5 * 365, unsent_days=0, is_clock_trusted=True):
+    """Gives the simulated nose. The last `unsent_days` are all judged, and stay in the outbox."""
+    random, latest = np.random.default_rng(0), Jittery()
     site.top |= {"timezone": "Asia/Shanghai", "label": "Simulated warehouse"}
     hang(site, "north", PLACES_M, latest, AIR, sweep_every_s=600)
     timing = {"baseline_s": 10, "sample_s": 40}
     nose = site.nose("main", SENSORS, {"north": smell(GRAIN_RESPONSE)}, **timing)
     past = Past(site, days)
+    past.clock_trusted = is_clock_trusted
     past.load("A", "north", "paddy", 13.0, ffa_mg_koh_per_100g=15, mass_t=4000)
     seen = []
     commit, past.store.commit = past.store.commit, lambda each: seen.append(each) or commit(each)
@@ -64,17 +73,22 @@ def build(site, days=5 * 365):
         now = Moment(day * DAY_S, past.wall_offset_s + day * DAY_S, True)
         if number % SNIFF_EVERY == 1:
             between.events.append(replace(sniff, moment=now, payload=sniff.payload | now.stamp()))
-        if number % JUDGED_EVERY:
-            between.events.append(Event("north", "sweep", now, {"faults": {}}, dict(latest)))
+        is_sent = day < days - unsent_days
+        if number % JUDGED_EVERY and is_sent:
+            between.events.append(Event("north", "sweep", now, {"faults": {}}, latest.copy()))
             continue
         commit(between)
         between = Update()
         past.read(day, "north", latest)
-        past.store.confirm(2**62, ())
+        if is_sent:
+            past.store.confirm(2**62, ())
         if day % 90 == 89:
             past.enter(Result(lot="A", ffa_mg_koh_per_100g=round(15 + day / 200, 1)))
     commit(between)
-    past.finish()
+    commit(past.monitor.save())
+    if not unsent_days:
+        past.store.confirm(2**62, ())
+    past.store.close()
     return nose
 
 

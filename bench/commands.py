@@ -1,7 +1,6 @@
 """Wall time of each command and of the daemon's other jobs, on small and large simulated input."""
 
 import contextlib
-import sqlite3
 import statistics
 import tempfile
 import time
@@ -12,13 +11,11 @@ from cables import hang_cables
 
 from granaryd.daemon.wire.protocol import Phase, Recorded
 from granaryd.sim.gas import GRAIN_RESPONSE, MOULD_RESPONSE, SENSORS
-from rig.programs import Mosquitto, eventually, granaryd
+from rig.programs import Mosquitto, granaryd
 from rig.site import Site, smell, write_training_set
 from rig.timeline import Timeline
 
 SMELLS = {"sound": GRAIN_RESPONSE, "spoiled": GRAIN_RESPONSE + MOULD_RESPONSE}
-BACKLOG_BINS = 100
-BACKLOG_EVENTS = 3000
 
 
 def timed(name, *arguments, runs=3):
@@ -59,7 +56,7 @@ def first_sweep(site, broker, sensors):
     site.run()
     heard.wait("north/sweep")
     print(f"run, start to first sweep, {sensors} sensors: {time.monotonic() - start_s:.2f} s")
-    for command in ("alert list", "status", "reload", "check"):
+    for command in ("alert list", "reload", "check"):
         timed(f"{command}, {sensors} sensors", *command.split(), "--config", site.write())
 
 
@@ -69,24 +66,6 @@ def commissioning(site, _broker, buses, sensors_a_bus):
     timed(f"scan, {size}", "scan", site.folder / "w1")
     timed(f"check with no daemon, {size}", "check", "--config", config)
     timed(f"map --reverse, {size}", "map", "--reverse", "S0-0", "--config", config)
-
-
-def backlog(site, broker):
-    for number in range(BACKLOG_BINS):
-        site.bin(f"bin{number}", "cables", {f"S{n}": 20.0 for n in range(8)})
-    broker.subscribe("-c", "-i", "keeper").stop()
-    broker.stop()
-    daemon = site.run()
-    time.sleep(BACKLOG_EVENTS / BACKLOG_BINS)
-    daemon.stop()
-    with contextlib.closing(sqlite3.connect(site.folder / "state" / "store.sqlite")) as db:
-        (count,) = db.execute("SELECT count(*) FROM outbox").fetchone()
-    heard = broker.start().subscribe("-c", "-i", "keeper")
-    site.run()
-    eventually(lambda: len(heard.messages) > count + 3 * BACKLOG_BINS)
-    arrivals_s = [each.arrived_utc_s for each in heard.messages if each.topic.endswith("sweep")]
-    rate = count / (arrivals_s[count - 1] - arrivals_s[0])
-    print(f"backlog of {count} sweeps: {rate:.0f} events a second")
 
 
 def with_site(job, *arguments):
@@ -99,7 +78,6 @@ def with_site(job, *arguments):
 
 
 if __name__ == "__main__":
-    timed("--help", "--help")
     with tempfile.TemporaryDirectory() as folder:
         predict(Path(folder))
     with_site(stored_sniffs, 100)
@@ -108,4 +86,3 @@ if __name__ == "__main__":
     with_site(first_sweep, 416)
     with_site(commissioning, 2, 4)
     with_site(commissioning, 8, 52)
-    with_site(backlog)

@@ -14,9 +14,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-import psutil
 from big_store import build
-from sampling import pss_mib
+from rows.footprint import processes_of, pss_mib
 
 from rig.browser import DESKTOP, PHONE, chromium, drawn, page_url, show
 from rig.programs import Mosquitto, cpu_s
@@ -93,7 +92,7 @@ def main():
         heard = broker.subscribe()
         url = page_url(daemon := site.run())
         heard.wait("north/sniff", timeout_s=90)
-        ours = [psutil.Process(daemon.process.pid), daemon.wire_process()]
+        ours = processes_of(daemon)
         print(f"Before any visit: {pss_mib(ours):.0f} MiB PSS")
         # Apart, since this process plays the ADC.
         apart = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
