@@ -38,15 +38,16 @@ def depot_errors_k(folder):
         return np.array([each["temp_c"] for each in answer["layers"]])
 
     errors_k = {}
-    for number, days in enumerate((30, 90)):
+    year = np.timedelta64(365, "D")
+    for number, days in enumerate(np.array([30, 90], "timedelta64[D]")):
         rows = [
             abs(temps_c(made[day + days]) - [temps_c(each) for each in guesses])
             for day, found in made.items()
             if day >= np.datetime64(FIRST_TEST_DAY)
-            and {day + days, day + days - 365} <= made.keys()
-            for guesses in [(found["outlook"][number], found, made[day + days - 365])]
+            and {day + days, day + days - year} <= made.keys()
+            for guesses in [(found["outlook"][number], found, made[day + days - year])]
         ]
-        errors_k[days] = np.mean(rows, axis=(0, 2)).tolist()
+        errors_k[days.item().days] = np.mean(rows, axis=(0, 2)).tolist()
     return errors_k
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 from pathlib import Path
+from urllib.parse import quote
 
 from granaryd.daemon.paths import exists
 from granaryd.daemon.store.formats import migrate
@@ -37,9 +38,14 @@ def log_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-wal")
 
 
+def uri_of(path: Path, mode: str) -> str:
+    """`Path.as_uri` would import a whole web client."""
+    return f"file://{quote(bytes(path.absolute()))}?mode={mode}"
+
+
 def open_to_read(path: Path) -> sqlite3.Connection:
     """It changes neither the store nor its log, and needs no room on the disk."""
-    uri = f"{path.as_uri()}?mode=ro"
+    uri = uri_of(path, "ro")
     if not exists(path):
         return empty_store()
     if not exists(log_of(path)):  # even a reader would make one
@@ -60,7 +66,7 @@ def open_to_read(path: Path) -> sqlite3.Connection:
 
 def open_to_write(path: Path) -> sqlite3.Connection:
     with contextlib.ExitStack() as on_failure:
-        db = sqlite3.connect(f"{path.as_uri()}?mode=rw", BUSY_TIMEOUT_S, uri=True)
+        db = sqlite3.connect(uri_of(path, "rw"), timeout=BUSY_TIMEOUT_S, uri=True)
         on_failure.callback(db.close)
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = FULL")  # a seq that was published must outlast a power cut
@@ -82,7 +88,7 @@ def empty_store() -> sqlite3.Connection:
 
 
 def _lenient(uri: str) -> sqlite3.Connection:
-    db = sqlite3.connect(uri, BUSY_TIMEOUT_S, uri=True)
+    db = sqlite3.connect(uri, timeout=BUSY_TIMEOUT_S, uri=True)
     with contextlib.suppress(sqlite3.Error):
         db.execute("PRAGMA writable_schema = ON")  # or a file that is cut short gives nothing
     return db

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from pathlib import Path
 
-from granaryd.daemon.store.connections import STORE_ERRORS, is_damage
+from granaryd.daemon.store.connections import STORE_ERRORS, is_damage, uri_of
 from granaryd.daemon.store.scan import Scan
 from granaryd.daemon.store.soundness import row_checks
 
@@ -21,7 +21,7 @@ def start_scrub(path: Path, tell_damage: Callable[[str], None]) -> threading.Thr
 
 def _scrub(path: Path, tell_damage: Callable[[str], None]) -> None:
     try:
-        with contextlib.closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as db:
+        with contextlib.closing(sqlite3.connect(uri_of(path, "ro"), uri=True)) as db:
             damage = _find_damage(db)
     except STORE_ERRORS as error:
         damage = str(error) if is_damage(error) else None
