@@ -13,6 +13,8 @@ import numpy as np
 from big_store import AIR, PLACES_M, Jittery, readings
 
 from granaryd.daemon.bin_watch import TENANCY
+from granaryd.daemon.heat_watch import DETECTOR
+from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.records import Update
 from granaryd.daemon.store.writer import Store
 from rig.past import Past, hang
@@ -25,7 +27,7 @@ from rows.stage import PATIENCE_S, Figure, at_most
 BINS, SENSORS_A_BIN, BUSES = [f"bin{n}" for n in range(100)], 200, 10
 TARGET_PCT, TARGET_MIB = 25, 300
 JUDGED_A_DAY = 4
-START_BEFORE_MIDNIGHT_S = 90
+START_BEFORE_MIDNIGHT_S = 150
 
 
 def build_depot(site, days):
@@ -41,8 +43,9 @@ def build_depot(site, days):
         past.load(f"lot-{name}", name, "paddy", 13.0, ffa_mg_koh_per_100g=15, mass_t=2000)
     commit = past.store.commit
     past.store.commit = lambda update: means.extend(update.days) or commit(update)
-    last_day = days - 2 * START_BEFORE_MIDNIGHT_S / DAY_S
-    for day in [*np.arange(0, days, 1 / JUDGED_A_DAY).tolist(), last_day]:
+    # Ever closer together, since the detector ends its day at the sweep nearest to midnight.
+    last_days = [days - 0.5**halvings / JUDGED_A_DAY for halvings in range(1, 7)]
+    for day in [*np.arange(0, days, 1 / JUDGED_A_DAY).tolist(), *last_days]:
         made = readings(day, random)
         latest |= {column: made[column] for column in (*places_m, *AIR)}
         past.read(day, BINS[0], latest)
@@ -66,6 +69,7 @@ def copy_first_bin(store, means):
 def measure(stage, length):
     minutes = length.minutes(10, least=4)
     midnight_s = build_depot(site := stage.site(), length.days(365))
+    learnt_before = learnt_of_heat(site)
     heard, start_s = stage.broker.subscribe(), time.monotonic()
     daemon = run_shifted(site, midnight_s - START_BEFORE_MIDNIGHT_S - time.time())
     eventually(lambda: len(heard.events("sweep")) >= len(BINS), PATIENCE_S)
@@ -73,6 +77,7 @@ def measure(stage, length):
     print(
         f"Every bin was swept after {time.monotonic() - start_s:.0f} s, {cpu_s(ours):.0f} of CPU."
     )
+    time.sleep(20)  # so that no round straddles two minutes
     totals_s, sizes_mib = [cpu_s(ours)], []
     for _ in range(minutes):
         time.sleep(60)
@@ -87,17 +92,22 @@ def measure(stage, length):
     share_pct = 100 * (usual_s / 60 + midnight_cost_s / 3600)
     yield at_most("CPU, of one core", share_pct, TARGET_PCT, "%")
     yield at_most("PSS, at its highest", max(sizes_mib), TARGET_MIB, "MiB")
-    yield work_done(heard, minutes)
+    closed = len(learnt_of_heat(site) - learnt_before)
+    yield work_done(heard, minutes, closed)
 
 
-def work_done(heard, minutes):
-    whole = [each for each in heard.events("sweep") if not each["faults"]]
+def learnt_of_heat(site):
+    """A detector is saved when it ends a day."""
+    query = f"SELECT * FROM memory WHERE key LIKE '%/{DETECTOR}'"
+    return set(map(hash, StoredHistory(site.folder / "state").query(query)))
+
+
+def work_done(heard, minutes, closed):
+    whole = sum(not each["faults"] for each in heard.events("sweep"))
     renewed = 0
     for name in BINS:
         forecasts = heard.payloads(f"{name}/prediction/storage_life")
         renewed += len({each["time"][:10] for each in forecasts if each["basis"]}) > 1
-    found = f"{len(whole)} faultless sweeps, and {renewed} bins forecast anew at midnight"
-    due = len(BINS) * minutes  # besides the last round, which may be under way
-    return Figure(
-        found, "a sweep a minute, and all bins", len(whole) >= due and renewed == len(BINS)
-    )
+    found = f"{whole} faultless sweeps; {closed} bins judged their day, and {renewed} forecast anew"
+    is_met = whole >= len(BINS) * (minutes + 1) and closed == renewed == len(BINS)
+    return Figure(found, "a sweep a minute, and all bins", is_met)

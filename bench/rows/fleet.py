@@ -28,14 +28,15 @@ from rig.site import smell
 from rows.stage import PATIENCE_S, Figure
 
 DAEMONS, PROCESSES = 200, 4  # paho's select() takes only 1024 descriptors
-DAY_MINUTES, HEALTHS_A_SWEEP = 10, 10
-TURN_S = 60 * DAY_MINUTES / SWEEPS_A_DAY
-CONNECTING_S, LAST_ARRIVALS_S = 10, 10
+DAY_MINUTES, TURNS_A_DAY = 10, 1440  # each turn has a health message
+TURN_S, SWEEP_EVERY = 60 * DAY_MINUTES / TURNS_A_DAY, TURNS_A_DAY // SWEEPS_A_DAY
+CONNECTING_S, LAST_ARRIVALS_S = 10, 12
+DROPPED = "$SYS/broker/publish/messages/dropped"  # told every 10 s
 EVENT = re.compile(rb'granaryd/(\w+)/\S+ \{"seq":(\d+)')
 
 
 def record_turns(site, count):
-    """What the monitor puts out in each ten minutes."""
+    """What the monitor puts out in each minute."""
     random, turns = np.random.default_rng(0), [[]]
     hang(site, "north", PLACES_M, {}, AIR)
     site.nose("main", SENSORS, {"north": smell(GRAIN_RESPONSE)})
@@ -44,8 +45,9 @@ def record_turns(site, count):
     past.store.commit = lambda update: turns[-1].append(update) or commit(update)
     past.load("A", "north", "paddy", 13.0, ffa_mg_koh_per_100g=15, mass_t=4000)
     for number in range(count):
-        past.read(number / SWEEPS_A_DAY, "north", readings(number / SWEEPS_A_DAY, random))
-        if number % SNIFF_EVERY == 0:
+        if number % SWEEP_EVERY == 0:
+            past.read(day := number / TURNS_A_DAY, "north", readings(day, random))
+        if number % (SWEEP_EVERY * SNIFF_EVERY) == 1:
             past.sniff(GRAIN_RESPONSE)
         turns.append([])
     past.store.close()
@@ -71,8 +73,7 @@ def send(config_path, turns, start_s, names):
         for recorder in recorders:
             for update in updates:
                 recorder.record(update)
-            for _ in range(HEALTHS_A_SWEEP):
-                recorder.publish_health()
+            recorder.publish_health()
     give_up_s = time.monotonic() + PATIENCE_S
     while time.monotonic() < give_up_s and any(each.publisher.is_sending for each in recorders):
         serve(1)
@@ -86,11 +87,14 @@ def note_arrivals(lines, seqs):
 
 def measure(stage, length):
     site, broker = stage.site(), stage.broker
-    turns = record_turns(site, SWEEPS_A_DAY * length.minutes(DAY_MINUTES) // DAY_MINUTES)
+    turns = record_turns(site, TURNS_A_DAY * length.minutes(DAY_MINUTES) // DAY_MINUTES)
     due = range(1, 1 + sum(len(update.events) for turn in turns for update in turn))
     broker.settings = broker.settings.replace("max_queued_messages 0\n", "")
     broker.restart()
-    subscriber, seqs = stage.listen("-v", stdout=subprocess.PIPE), collections.defaultdict(list)
+    subscriber, seqs = (
+        stage.listen("granaryd/#", "-v", stdout=subprocess.PIPE),
+        collections.defaultdict(list),
+    )
     (reader := threading.Thread(target=note_arrivals, args=(subscriber.stdout, seqs))).start()
     names = [f"site{n}" for n in range(DAEMONS)]
     with ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool:
@@ -99,6 +103,8 @@ def measure(stage, length):
     time.sleep(LAST_ARRIVALS_S)
     subscriber.kill()
     reader.join()
+    counter = stage.listen(DROPPED, "-C", "1", stdout=subprocess.PIPE)
+    print(f"Mosquitto dropped {int(counter.stdout.read())} messages for a full queue.")
     lost = sum(len(set(due) - set(seqs[name])) for name in names)
     repeats = sum(len(each) - len(set(each)) for each in seqs.values())
     found = f"{DAEMONS} daemons: {lost} of {DAEMONS * len(due)} events lost, {repeats} repeated"

@@ -56,10 +56,10 @@ class Stage(NamedTuple):
         self.stack.callback(process.kill)
         return process
 
-    def listen(self, *arguments, **options):
+    def listen(self, topic, *arguments, **options):
         """A subscriber whose messages, unlike those of the broker's `subscribe`, are not kept."""
         command = ["mosquitto_sub", "-h", "127.0.0.1", "-p", str(self.broker.port), "-q", "1"]
-        return self.start([*command, "-t", "granaryd/#", *arguments], **options)
+        return self.start([*command, "-t", topic, *arguments], **options)
 
 
 @contextlib.contextmanager

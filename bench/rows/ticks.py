@@ -28,7 +28,7 @@ def measure(stage, length):
     sniffs, site, broker = 60 * length.minutes(60) // SNIFF_S, stage.site(), stage.broker
     nose = build_warehouse(site, length.days(365), unsent_days=BACKLOG_DAYS)
     site.sections["bin.north"]["sweep_every_s"] = 10
-    stage.listen(stdout=subprocess.DEVNULL)  # it reconnects by itself
+    stage.listen("granaryd/#", stdout=subprocess.DEVNULL)  # it reconnects by itself
     start_bare_loop(stage)
     broker.stop()
     start_s = time.time()
