@@ -162,6 +162,15 @@ def test_random_damage_never_stops_the_monitor(stopped, tmp_path):
         stopped.store.close()
 
 
+def test_a_salvage_copies_and_syncs_in_strides_and_tells_of_each(stopped, monkeypatch):
+    monkeypatch.setattr(salvage, "STRIDE_BYTES", PAGE_BYTES)
+    monkeypatch.setattr(salvage, "_sync", (synced := []).append)
+    zero_pages(stopped.path, 1)
+    pages, told = stopped.path.stat().st_size // PAGE_BYTES, []
+    Store(stopped.config, progress=lambda: told.append(None)).close()
+    assert len(told) > pages and len(synced) > 1
+
+
 def test_a_salvage_that_is_cut_short_is_ended_by_the_next_start(stopped, monkeypatch):
     zero_pages(stopped.path, 1)
     syncs = iter(range(2))

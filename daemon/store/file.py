@@ -103,7 +103,7 @@ class StoreFile:
         with contextlib.ExitStack() as ending:
             if not self._is_adrift:  # in which case only our connection still reaches it
                 self.db.close()
-                self.db = ending.enter_context(salvage.readable(self.path))
+                self.db = ending.enter_context(salvage.readable(self.path, self._progress))
             cause = f"The store was damaged ({self.damage})"
             salvage.salvage(self.db, self.path.parent, self.past, cause, self._progress)
         self.damage, self._is_adrift = None, False
@@ -117,7 +117,7 @@ class StoreFile:
         first = recall(self.db, self.path)
         if not first.damage:
             return first
-        with salvage.readable(self.path) as db:
+        with salvage.readable(self.path, self._progress) as db:
             return replace(recall(db, self.path), damage=first.damage, loss=first.loss)
 
     def _suspect(self, error: Exception) -> None:

@@ -29,6 +29,7 @@ DAMAGED = "damaged"
 DRAFT, GRAFT, READY = "store.draft", "store.graft", "store.ready-"
 PAGE_BYTES = 4096
 PAGE_COUNT_AT = slice(28, 32)
+STRIDE_BYTES = 2**21  # a slow card must move this much well within the watchdog's period
 SHARES_OF_ROOM = (0.8, 0.4, 0.1, 0)  # each is tried, since rows differ in size
 CONTENTS = {
     "alerts": "past alerts",
@@ -81,8 +82,8 @@ def salvage(
     for share in SHARES_OF_ROOM:
         try:
             with _draft(state_dir) as db:
-                for each in (damaged, db):
-                    each.set_progress_handler(progress, 10**4)
+                damaged.set_progress_handler(progress, 10**4)
+                db.set_progress_handler(_syncing(state_dir / DRAFT, progress), 10**4)
                 lacking = _copy(damaged, db, path, past, share)
                 incomplete = sorted({CONTENTS[each] for each in lacking & CONTENTS.keys()})
                 unclosed = [decode(json) for (json,) in db.execute(UNCLOSED)]
@@ -150,13 +151,31 @@ def _draft(state_dir: Path) -> Iterator[sqlite3.Connection]:
             yield db
             db.commit()
             db.execute("PRAGMA journal_mode = WAL")
-        with path.open("rb") as file:
-            os.fsync(file.fileno())
+        _sync(path)
         on_failure.pop_all()
 
 
+def _syncing(path: Path, progress: Callable[[], None]) -> Callable[[], None]:
+    """One sync at the end could keep silent for longer than the watchdog allows."""
+    synced_bytes = 0
+
+    def step() -> None:
+        nonlocal synced_bytes
+        if (size_bytes := path.stat().st_size) >= synced_bytes + STRIDE_BYTES:
+            _sync(path)
+            synced_bytes = size_bytes
+        progress()
+
+    return step
+
+
+def _sync(path: Path) -> None:
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+
+
 @contextlib.contextmanager
-def readable(path: Path) -> Iterator[sqlite3.Connection]:
+def readable(path: Path, progress: Callable[[], None]) -> Iterator[sqlite3.Connection]:
     """The first page says where the tables begin. If it is lost, a new store's stands in."""
     with contextlib.ExitStack() as ending:
         db = ending.enter_context(contextlib.closing(open_to_read(path)))
@@ -166,8 +185,10 @@ def readable(path: Path) -> Iterator[sqlite3.Connection]:
                 first_page = bytearray(empty.serialize()[:PAGE_BYTES])
             first_page[PAGE_COUNT_AT] = bytes(4)  # so that the file's own size counts
             with contextlib.suppress(OSError):  # with no room for a copy, nothing can be read
-                with shutil.copyfile(path, graft).open("r+b") as file:
-                    file.write(first_page)
+                with path.open("rb") as source, graft.open("wb") as file:
+                    source.seek(file.write(first_page))
+                    while file.write(source.read(STRIDE_BYTES)):
+                        progress()
                 db = ending.enter_context(contextlib.closing(open_to_read(graft)))
         yield db
 
