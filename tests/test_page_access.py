@@ -178,6 +178,14 @@ def test_a_session_outlasts_a_restart_but_not_a_new_password(served):
     assert served.ask("/api/site", None, session).status == 401
 
 
+def test_the_password_may_be_one_of_systemds_credentials(served, tmp_path, monkeypatch):
+    monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
+    (tmp_path / "page").write_text(PASSWORD)
+    served.use(password_file="$CREDENTIALS_DIRECTORY/page")
+    assert served.ask("/api/site").status == 401
+    assert served.ask("/api/site", None, served.sign_in()).status == 200
+
+
 def test_guessing_is_soon_stopped(served):
     served.use(PASSWORD)
     guesses = [*"abcde", PASSWORD]

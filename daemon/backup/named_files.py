@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from granaryd.daemon.config.crops import SITE_FOLDER
-from granaryd.daemon.config.mqtt import CREDENTIALS
 from granaryd.daemon.config.schema import BinSection, MqttSection, NoseSection, WebSection
+from granaryd.daemon.config.secret_paths import is_credential
 from granaryd.daemon.errors import InputError
 from granaryd.drivers.assembly import shipped_profiles
 from granaryd.drivers.device import DeviceSettings
@@ -46,7 +46,7 @@ class NamedFile(NamedTuple):
 def named_files(document: dict[str, Any], folder: Path) -> list[NamedFile]:
     """`folder` is where the config stood. What lay outside it gets a place in carried/."""
     folder = _plain(folder)
-    written = {key: text for key, text in _paths_in(document) if not _is_credential(text)}
+    written = {key: text for key, text in _paths_in(document) if not is_credential(text)}
     paths = {key: _plain(folder / text) for key, text in written.items()}
     places = {k: each.relative_to(folder) for k, each in paths.items() if folder in each.parents}
     for key in paths.keys() - (inside := dict(places)).keys():
@@ -58,7 +58,7 @@ def named_files(document: dict[str, Any], folder: Path) -> list[NamedFile]:
 
 def credentials(document: dict[str, Any]) -> list[str]:
     """Those of systemd's that it names. They belong to the machine, and are not carried."""
-    return [Path(text).name for _, text in _paths_in(document) if _is_credential(text)]
+    return [Path(text).name for _, text in _paths_in(document) if is_credential(text)]
 
 
 def with_paths(text: str, paths: dict[Key, str], origin: Path) -> str:
@@ -90,10 +90,6 @@ def _parsed(text: str) -> dict[str, Any] | None:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return None
-
-
-def _is_credential(text: str) -> bool:
-    return text.startswith(f"{CREDENTIALS}/")
 
 
 def _plain(path: Path) -> Path:

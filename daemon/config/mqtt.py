@@ -6,10 +6,10 @@ from urllib.parse import unquote, urlsplit
 from msgspec.structs import replace
 
 from granaryd.daemon.config.schema import Broker, MqttSection
+from granaryd.daemon.config.secret_paths import plan_secret
 from granaryd.daemon.errors import InputError
 
 DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
-CREDENTIALS = "$CREDENTIALS_DIRECTORY"  # a path that starts so names one of systemd's credentials
 TLS_KEYS = ("ca_file", "certificate_file", "key_file")
 FILE_KEYS = ("password_file", *TLS_KEYS)
 LOGIN_KEYS = ("version", "username", *FILE_KEYS)
@@ -19,11 +19,7 @@ def plan_broker(section: MqttSection, path: Path) -> Broker:
     """The files are not read here, since only the daemon's user may be able to."""
     broker = parse_broker(section.url, path, "mqtt.url")
     _check(section, broker, path)
-    files = {
-        key: Path(name) if name.startswith(f"{CREDENTIALS}/") else path.parent / name
-        for key in FILE_KEYS
-        if (name := getattr(section, key))
-    }
+    files = {key: plan_secret(name, path) for key in FILE_KEYS if (name := getattr(section, key))}
     return replace(
         broker,
         username=section.username or broker.username,

@@ -5,6 +5,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from granaryd.daemon.config.schema import DEFAULT_WEB_PORT, Web, WebSection
+from granaryd.daemon.config.secret_paths import plan_secret
 from granaryd.daemon.errors import InputError
 
 
@@ -28,5 +29,5 @@ def plan_web(section: WebSection, path: Path) -> Web | None:
         key = "web.key_file" if section.certificate_file else "web.certificate_file"
         raise InputError(path, key, "missing", "TLS needs both a certificate and its key.")
     names = section.password_file, section.certificate_file, section.key_file
-    files = (path.parent / name if name else None for name in names)
+    files = (plan_secret(name, path) if name else None for name in names)
     return Web(str(address), DEFAULT_WEB_PORT if port is None else port, *files)

@@ -5,19 +5,17 @@ Errors name the key and never its path, since somebody may have written the pass
 
 import contextlib
 import ipaddress
-import os
 import ssl
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from granaryd.daemon.config.mqtt import CREDENTIALS
 from granaryd.daemon.config.schema import Broker
+from granaryd.daemon.config.secret_paths import is_credential, locate_secret
 from granaryd.daemon.mqtt.post import BrokerError
 
 LONGEST_PASSWORD_BYTES = 65535  # as in MQTT
-SERVICE_CREDENTIALS = "/run/credentials/granaryd.service"  # for commands run beside the service
 
 
 class CredentialError(BrokerError):
@@ -74,9 +72,8 @@ def exposure(broker: Broker) -> BrokerError | None:
 
 
 @contextlib.contextmanager
-def _opened(key: str, path: Path) -> Iterator[Path]:
-    if is_credential := path.parts[0] == CREDENTIALS:
-        path = Path(os.environ.get("CREDENTIALS_DIRECTORY", SERVICE_CREDENTIALS), *path.parts[1:])
+def _opened(key: str, named: Path) -> Iterator[Path]:
+    path = locate_secret(named)
     try:
         if not stat.S_ISREG(path.stat().st_mode):  # a pipe would block for ever
             raise BrokerError(f"mqtt.{key} is not a plain file", "Check its path.")
@@ -84,7 +81,7 @@ def _opened(key: str, path: Path) -> Iterator[Path]:
         yield path
     except OSError as error:
         problem = f"mqtt.{key} cannot be read ({error.strerror})"
-        if is_credential:
+        if is_credential(named):
             cure = "Give the service a LoadCredential= of that name."
             raise CredentialError(problem, cure) from None
         cure = "Check its path, and that the daemon's user may read it."

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tornado.httputil import HTTPServerRequest
 
+from granaryd.daemon.config.secret_paths import locate_secret
 from granaryd.daemon.errors import InputError, decode_text, read_bytes
 
 SHORTEST_PASSWORD = 8
@@ -35,7 +36,7 @@ NEEDS_PASSWORD = (
 
 class Door:
     def __init__(self, password_file: Path | None, salt: str) -> None:
-        self._password = _read_password(password_file) if password_file else b""
+        self._password = _read_password(locate_secret(password_file)) if password_file else b""
         self._misses: deque[tuple[str, float]] = deque(maxlen=MISSES_KEPT)
         # It signs the cookies, so a new password ends every session and a restart none.
         self.secret = self._password and hashlib.pbkdf2_hmac(

@@ -12,6 +12,7 @@ from tornado.iostream import IOStream
 from tornado.netutil import bind_sockets
 
 from granaryd.daemon.config.schema import Config, Web
+from granaryd.daemon.config.secret_paths import locate_secret
 from granaryd.daemon.control import Command, Submit
 from granaryd.daemon.errors import InputError, read_bytes
 from granaryd.daemon.web.access import Door
@@ -116,11 +117,12 @@ class _Listener(HTTPServer):
 def _tls(web: Web) -> ssl.SSLContext | None:
     if not (web.certificate_file and web.key_file):
         return None
-    for path in web.certificate_file, web.key_file:
+    certificate, key = locate_secret(web.certificate_file), locate_secret(web.key_file)
+    for path in certificate, key:
         read_bytes(path)  # OpenSSL would not say which it cannot read
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     try:
-        context.load_cert_chain(web.certificate_file, web.key_file, password="")
+        context.load_cert_chain(certificate, key, password="")
     except ssl.SSLError as error:
         cure = "Both must be PEM files, and the key must have no passphrase."
         problem = f"is not the certificate of {web.key_file}"
