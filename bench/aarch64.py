@@ -1,6 +1,6 @@
-"""The last commit's demo on Debian's arm64 Python under QEMU, until its first mould alert.
+"""The last commit's demo on Debian's arm64 libraries under QEMU, until its first mould alert.
 
-Its wheels are those that `systemd/install --download` collects for a Pi.
+Its Python and wheels are those that docs/installation.md collects for a Pi without internet.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from debian_root import SUITES, arm64_python_root, download_wheels, export_last_commit, require
+from debian_root import SUITES, arm64_root, download_python, download_wheels, export_commit, require
 
 QEMU = "qemu-aarch64-static"
 ALERT = "ALERT mould raised"
@@ -35,12 +35,12 @@ def describe_a_pi_4(root):
     (root / "proc/cpuinfo").write_text("".join(cores))
 
 
-def make_venv(root, venv):
+def make_venv(root, python_home, venv):
     """Its `python` is a script that starts QEMU, so children need no binfmt entry on the host."""
     emulate = [QEMU, "-cpu", "cortex-a72", "-L", str(root)]
-    real_python = str(root / "usr/bin/python3")
+    real_python = str((python_home / "bin/python3").resolve())
     subprocess.run([*emulate, real_python, "-m", "venv", "--without-pip", venv], check=True)
-    python = venv / "bin/python3"
+    python = venv / "bin" / Path(real_python).name  # the other names are links to it
     python.unlink()
     start = f'exec {shlex.join(emulate)} -0 "$0" {shlex.quote(real_python)} "$@"'
     python.write_text(f"#!/bin/sh\n{start}\n")
@@ -67,10 +67,10 @@ def time_to_alert_s(granaryd):
     return alert_s if demo.returncode == 0 else None
 
 
-def trial(suite, wheels, venv):
-    root = arm64_python_root(suite)
+def trial(suite, python_home, wheels, venv):
+    root = arm64_root(suite)
     describe_a_pi_4(root)
-    python = make_venv(root, venv)
+    python = make_venv(root, python_home, venv)
     install(python, wheels)
     ask = "import platform; print('Python', platform.python_version(), 'on', platform.machine())"
     name = subprocess.check_output([python, "-c", ask], text=True).strip()
@@ -89,8 +89,9 @@ def main():
     require(debootstrap="debootstrap", git="git", **{QEMU: "qemu-user-static"})
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        wheels = download_wheels(export_last_commit(scratch / "source"), scratch / "wheels")
-        passes = [trial(each, wheels, scratch / each) for each in ([suite] if suite else SUITES)]
+        wheels = download_wheels(export_commit(scratch / "source"), scratch / "wheels")
+        python_home, suites = download_python(scratch, "aarch64"), [suite] if suite else SUITES
+        passes = [trial(each, python_home, wheels, scratch / each) for each in suites]
     sys.exit(not all(passes))
 
 

@@ -1,4 +1,4 @@
-"""Throw-away Debian systems for the trials, and the wheels to install in them."""
+"""Throw-away Debian systems for the trials, and the Python and wheels to install in them."""
 
 import contextlib
 import os
@@ -12,10 +12,13 @@ from rig.programs import eventually, find_program
 
 CACHE = Path("/var/cache/granaryd-bench")
 CHECKOUT = Path(__file__).parents[1]
+PYTHON_VERSION = (CHECKOUT / ".python-version").read_text().strip()
+PYTHON_HOME = Path(f"/opt/python{PYTHON_VERSION}")
+CONDA_PLATFORMS = {"x86_64": "linux-64", "aarch64": "linux-aarch64"}
 SUITES = ("bookworm", "trixie")
 SYSTEM_PACKAGES = "systemd,systemd-sysv,dbus,udev,kmod,procps,python3,mosquitto-clients"
 # Left in apt's cache for the installer to find: the booted system has no network.
-FETCHED_PACKAGES = ("mosquitto", "python3-venv")
+FETCHED_PACKAGES = ("mosquitto",)
 ROOT_ENV = {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin", "HOME": "/root", "LANG": "C.UTF-8"}
 COMMAND_TIMEOUT_S = 600
 
@@ -37,6 +40,7 @@ mount -t devpts -o newinstance,ptmxmode=666,gid=20,mode=660 devpts dev/pts
 ln -s pts/ptmx dev/ptmx
 pivot_root . mnt
 umount --lazy /mnt
+mount --make-rshared /  # as after a real boot, or no service would get its credentials
 echo "127.0.0.1 localhost" >/etc/hosts
 rm -f /etc/resolv.conf
 exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio,-syslog /lib/systemd/systemd
@@ -46,14 +50,16 @@ exec setpriv --bounding-set -sys_time,-sys_module,-sys_rawio,-syslog /lib/system
 def require(**package_by_program):
     if os.geteuid() != 0:
         sys.exit("This trial needs root.")
+    if not find_program("micromamba"):
+        sys.exit("micromamba is missing. See docs/installation.md#python.")
     for program, package in package_by_program.items():
         if not find_program(program):
             sys.exit(f"{program} is missing. Install Debian's package {package}.")
 
 
-def export_last_commit(folder):
+def export_commit(folder, commit="HEAD"):
     folder.mkdir()
-    archive = subprocess.check_output(["git", "archive", "HEAD"], cwd=CHECKOUT)
+    archive = subprocess.check_output(["git", "archive", commit], cwd=CHECKOUT)
     subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
     return folder
 
@@ -61,6 +67,15 @@ def export_last_commit(folder):
 def download_wheels(source, folder, *options):
     _quietly(source / "systemd/install", "--download", folder, *options)
     return folder
+
+
+def download_python(folder, arch):
+    """As docs/installation.md has it for a Pi without internet."""
+    python = folder / PYTHON_HOME.name
+    places = ["--prefix", python, "--relocate-prefix", PYTHON_HOME]
+    source = ["--channel", "conda-forge", "--platform", CONDA_PLATFORMS[arch]]
+    _quietly("micromamba", "create", "--yes", *places, *source, f"python={PYTHON_VERSION}")
+    return python
 
 
 def bootable_root(suite):
@@ -73,12 +88,12 @@ def bootable_root(suite):
     return _cached(f"{suite}-system", make)
 
 
-def arm64_python_root(suite):
+def arm64_root(suite):
     """The packages are only unpacked, so no ARM program has to run."""
 
     def make(root):
         with tempfile.TemporaryDirectory() as fetched:
-            options = ["--download-only", "--arch=arm64", "--include=python3,libstdc++6"]
+            options = ["--download-only", "--arch=arm64", "--include=libstdc++6"]
             _debootstrap(*options, suite, fetched)
             for package in Path(fetched).glob("var/cache/apt/archives/*.deb"):
                 _quietly("dpkg-deb", "--extract", package, root)
