@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from granaryd.daemon.config.load import load_config
-from granaryd.daemon.control import Retained
+from granaryd.daemon.control import Entries, Retained
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.health import Health
 from granaryd.daemon.lots.deeds import Seal
@@ -41,7 +41,8 @@ class Served:
         self.server.use(load_config(self.site.write()))
 
     def _submit(self, command):
-        (answer := Future()).set_result({} if isinstance(command, Retained) else self._status)
+        answers = {Retained: {}, Entries: self.store.store.entries()}
+        (answer := Future()).set_result(answers.get(type(command), self._status))
         return answer
 
     def ask(self, path, body=None, headers=None, tls=None):

@@ -64,13 +64,13 @@ def end(**typed: Any) -> None:
     Example: granaryd fumigation end north
     """
     from granaryd.cli.lots.entering import enter_typed
+    from granaryd.daemon.clerk import current_ledger
     from granaryd.daemon.config.load import find_state_dir
     from granaryd.daemon.lots.deeds import Release
     from granaryd.daemon.lots.words import release_words
-    from granaryd.daemon.store.reader import read_ledger
 
     enter_typed(Release, **typed)
-    ended = read_ledger(find_state_dir(typed["config_path"])).fumigations[typed["bin"]][-1]
+    ended = current_ledger(find_state_dir(typed["config_path"])).fumigations[typed["bin"]][-1]
     click.echo(release_words(ended), err=typed["as_json"])
 
 

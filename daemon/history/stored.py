@@ -20,8 +20,8 @@ from granaryd.daemon.paths import exists
 from granaryd.daemon.records import Payload
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.archive import StoredArchive, StoredLayout
-from granaryd.daemon.store.formats import FIRST_WITH_DIGESTS, FIRST_WITH_LEDGER, READINGS
-from granaryd.daemon.store.reader import StoreReader
+from granaryd.daemon.store.formats import FIRST_WITH_DIGESTS, READINGS
+from granaryd.daemon.store.reader import StoreReader, read_ledger
 
 # Beyond both of these, a span is drawn from whole days.
 MOST_SWEEPS, MOST_SWEPT_DAYS = 5000, 8
@@ -48,7 +48,7 @@ class StoredHistory(StoreReader):
         return math.ceil(gone.utc_s / DAY_S) * DAY_S if gone.seq else -math.inf
 
     def ledger(self) -> Ledger:
-        return Ledger(self.archive.entries() if self.version >= FIRST_WITH_LEDGER else ())
+        return read_ledger(self.path.parent)
 
     def bins(self) -> list[str]:
         """Those that have left the config too."""

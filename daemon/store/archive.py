@@ -1,4 +1,4 @@
-"""The store's ledger and daily means, as the forecasts read them."""
+"""The store's layouts and daily means, as the forecasts read them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -10,7 +10,6 @@ import numpy as np
 
 from granaryd.daemon.config.schema import HUMIDITY_SUFFIX
 from granaryd.daemon.grain.bulk import PlacesM
-from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.records import Day
 
 SAME_PLACE_M = 1.0
@@ -37,12 +36,6 @@ class StoredArchive:
     def __init__(self, query: Query) -> None:
         self._query = query
         self.layout = cache(self._read_layout)
-
-    def entries(self) -> list[Entry]:
-        decode = msgspec.json.Decoder(Entry).decode
-        return [
-            decode(text) for (text,) in self._query("SELECT json FROM ledger ORDER BY number", ())
-        ]
 
     def places(self, bin_name: str) -> PlacesM:
         ((version,),) = self._query("SELECT max(version) FROM layouts WHERE bin = ?", [bin_name])

@@ -58,7 +58,8 @@ class Scene:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return self.history.ledger()
+        """With the entries that the disk has refused."""
+        return Ledger(self.ask(control.Entries()))
 
     @cached_property
     def _retained(self) -> dict[str, bytes]:
