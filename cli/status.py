@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import click
 
 from granaryd.cli.common import config_option, json_option, print_json
+from granaryd.daemon.system_parts import PARTS
 from granaryd.daemon.words import clock_words
 
 COLOURS = {"ok": "green", "silent": "green", "critical": "red", "down": "red", "stale": "red"}
@@ -127,9 +128,11 @@ def _daemon(found: dict[str, Any]) -> Rows:
     if page := found["web"]["url"] or found["web"]["failure"]:
         yield "web page", "down" if found["web"]["failure"] else "ok", page
     disk = health["store_error"] or f"{health['store_mb']} MB, and {health['disk_free_mb']} MB free"
-    yield "store", "down" if health["store_error"] else "ok", disk
+    warned = {PARTS.get(each["kind"]) for each in found["alerts"] if each["severity"] != "info"}
+    state = "down" if health["store_error"] else "warning" if "store" in warned else "ok"
+    yield "store", state, disk
     if ahead_s := health["clock"]["system_ahead_s"]:
-        cure = "If it is right, run `granaryd clock accept`."
+        cure = "Set it, or if it is right, run `granaryd clock accept`."
         yield "clock", "unsure", f"{clock_words(ahead_s)} {cure}"
     elif health["clock_trusted"]:
         yield "clock", "ok", "set by NTP"

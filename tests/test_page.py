@@ -1,5 +1,6 @@
 """The page of a real daemon, in Chromium. A test is a long visit, since each start is slow."""
 
+import contextlib
 import math
 import signal
 import zipfile
@@ -7,12 +8,18 @@ import zipfile
 import pytest
 from playwright.sync_api import expect
 
+from granaryd.daemon.clock import Clock
+from granaryd.daemon.config.load import load_config
 from granaryd.daemon.lots.deeds import Result
+from granaryd.daemon.records import Moment, Update
 from granaryd.daemon.samples.index import Index
 from granaryd.daemon.store.reader import read_ledger
+from granaryd.daemon.store.writer import Store
+from granaryd.daemon.timekeeper import Timekeeper
 from rig.browser import DESKTOP, PHONE, chromium, drawn, page_url, show
+from rig.disks import Disk
 from rig.past import Past, hang
-from rig.programs import eventually
+from rig.programs import eventually, granaryd
 from rig.site import smell
 
 DAYS = 40
@@ -67,7 +74,8 @@ def send(page, opener, action, **typed):
     page.get_by_role("button", name=opener, exact=True).first.click()
     for name, value in typed.items():
         field = page.locator(f"dialog [name={name}]")
-        {"crop": field.select_option, "released": field.set_checked}.get(name, field.fill)(value)
+        setter = field.set_checked if value is True else field.fill
+        (field.select_option if name == "crop" else setter)(value)
     page.locator("dialog").get_by_role("button", name=action, exact=True).click()
     return page.locator("dialog")
 
@@ -115,7 +123,7 @@ def test_a_manager_finds_the_trouble_on_a_phone_and_answers_it(site, broker, vis
     page.get_by_label("Time").fill("0")
     expect(hot).to_have_text("16")
     page.get_by_label("Time").fill("130")
-    expect(page.get_by_text("Nothing was read at that time")).to_be_visible()
+    expect(page.get_by_text("Nothing is stored for that time")).to_be_visible()
     page.locator(".cell[data-sensor=B0]").first.tap()
     expect(page.locator(".u-legend")).to_contain_text("B0")
 
@@ -221,3 +229,49 @@ def test_a_new_site_behind_a_password_from_its_first_lot_to_its_breakdown(site, 
     assert daemon.stop() == 0
     eventually(lambda: "No contact" in look_again())
     assert daemon.log_path.read_text().count("correct 马") == 0
+
+
+def test_a_restored_site_with_a_wrong_clock_is_asked_about_gas_and_fills_its_disk(
+    site, broker, visit, cli, request
+):
+    request.addfinalizer((disk := Disk(site.folder / "state", "size=40m")).close)
+    for name in "north", "south":
+        hang(site, name, PLACES_M, dict.fromkeys(PLACES_M, 12.0), sweep_every_s=1)
+    smells = dict.fromkeys(["north", "south"], smell([0.3, 0.1, 0.2]))
+    site.nose("main", "abc", smells, warm_up_s=600)
+    config, later = site.write(), Moment(0, Clock().now().utc_s + 3 * 86400, True)
+    with contextlib.closing(Store(load_config(config))) as store:
+        store.commit(Update(memory=Timekeeper({}, later, "an earlier boot").saved(0)))
+    for command in "backup", "restore":
+        granaryd(command, site.folder / "a.zip", "--force", "--config", config, check=True)
+    heard = broker.subscribe()
+    url = page_url(site.run())
+    heard.wait("north/state"), heard.wait("south/state")
+    page = visit(url, PHONE)
+    expect(page.locator(".reason").first).to_contain_text("Under fumigation? The store is a backup")
+    expect(page.get_by_role("link", name="Store restored", exact=True)).to_be_in_viewport()
+    show(page, "system")
+    warnings = page.locator(".checks li", has=page.locator(".icon.warning"))
+    expect(warnings).to_contain_text(["Store restored", "3 days behind"])
+    assert ["store", "warning"] in [
+        each.split()[:2] for each in cli("status", "--config", config).out.splitlines()
+    ]
+
+    show(page, "bin/north")
+    confirm(send(page, "It is not", "Confirm", checked=True), "bin north")
+    heard.wait("north/alert", kind="fumigation_unknown", state="cleared")
+    show(page, "")
+    expect(page.locator(".verdict")).to_have_text("1 of 2 bins needs attention")
+
+    disk.fill()
+    heard.wait("system/alert", kind="store_fault")
+    show(page, "bin/south/lot")
+    expect(page.locator(".tab h2").first).to_have_text("Under fumigation?")
+    lot = {"lot": "B", "crop": "paddy", "harvested_s": "2020-10-01", "level_m": "0"}
+    confirm(send(page, "Load a lot", "Save", **lot, moisture_pct="13"), "bin south")
+    expect(dialog := send(page, "It is", "Save")).to_contain_text("CUT THE POWER")
+    confirm(dialog, "draws no air")
+    expect(page.get_by_role("row", name="Fumigation")).to_be_visible()
+    assert read_ledger(disk.folder).lots == {}
+    show(page, "system")
+    expect(page.locator(".checks li", has_text="cannot be written")).to_contain_text("is full")

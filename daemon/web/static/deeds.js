@@ -221,16 +221,20 @@ export function withdraw(entry) {
   );
 }
 
-export function startFumigation(bin, days) {
-  const isRunning = bin.fumigation;
+export function startFumigation(bin) {
+  const [isRunning, days] = [bin.fumigation, live.site.fumigation_days];
+  const [opening, when] = isRunning
+    ? ["New end for the fumigation", ""]
+    : bin.is_in_doubt
+      ? ["Record the fumigation", ""]
+      : ["Start a fumigation", "Do this before the fumigant goes in. "];
   open(
     { deed: "fumigation-start", bin: bin.name },
     {
-      title: `${isRunning ? "New end for the fumigation of" : "Start a fumigation of"} ${bin.label}`,
-      about:
-        "Do this before the fumigant goes in. It stops all pumping from this bin, and its fan advice. It never ends by itself.",
+      title: `${opening} of ${bin.label}`,
+      about: `${when}It stops all pumping from this bin, and its fan advice. It never ends by itself.`,
       fields: [need("days", { ...number("Planned days from now"), value: days }), "note"],
-      action: isRunning ? "Save" : "Start",
+      action: isRunning || bin.is_in_doubt ? "Save" : "Start",
     },
   );
 }

@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from granaryd.daemon.alerts.agreement import FAMILIES
 from granaryd.daemon.alerts.book import SEVERITIES
 from granaryd.daemon.alerts.fumigation_rules import UNKNOWN
+from granaryd.daemon.alerts.system_rules import CLOCK_FAULT, STORE_FAULT
 from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.latitude import system_zone
 from granaryd.daemon.config.schema import SWITCH
 from granaryd.daemon.forecast.sheet import LIFE
+from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS
 from granaryd.daemon.mould import UNFAMILIAR
 from granaryd.daemon.records import Payload, time_of
+from granaryd.daemon.system_parts import PARTS
 from granaryd.daemon.timekeeper import LEAST_DISPUTE_S
 from granaryd.daemon.web.scene import Nothing, Scene
 from granaryd.daemon.words import clock_words
@@ -28,7 +31,10 @@ AIR_NAMES = {
 
 def site(scene: Scene, _: Nothing) -> Payload:
     config, status = scene.config, scene.status
-    alerts = [each | {"title": alert_title(each["kind"])} for each in status["alerts"]]
+    alerts = [
+        each | {"title": alert_title(each["kind"]), "part": PARTS.get(each["kind"])}
+        for each in status["alerts"]
+    ]
     alerts.sort(key=_urgency)
     bins = [_bin(scene, name, alerts) for name in config.bins]
     order = {each["id"]: number for number, each in enumerate(alerts)}
@@ -39,6 +45,8 @@ def site(scene: Scene, _: Nothing) -> Payload:
         "has_password": bool(config.web and config.web.password_file),
         "timezone": config.top.timezone or system_zone() or None,
         "now_s": scene.now_s,
+        "fumigation_days": DEFAULT_FUMIGATION_DAYS,
+        "clock_dispute": _clock_dispute(status),
         "bins": sorted(bins, key=lambda each: WORST_FIRST.index(each["status"])),
         "alerts": alerts,
         "troubles": list(_troubles(status)),
@@ -46,10 +54,11 @@ def site(scene: Scene, _: Nothing) -> Payload:
     }
 
 
-def _urgency(alert: Payload) -> tuple[int, bool, bool, bool]:
-    """Within a severity, what was measured in the grain comes first."""
+def _urgency(alert: Payload) -> tuple[int | bool, ...]:
+    """Within a severity, what was measured in the grain comes first, and the daemon's own last."""
     severity, kind = SEVERITIES.index(alert["severity"]), alert["kind"]
-    return -severity, kind not in FAMILIES, kind != UNKNOWN, alert["acknowledged"]
+    first_kinds = kind in FAMILIES, kind == UNKNOWN, not alert["part"], kind == STORE_FAULT
+    return -severity, *(not each for each in first_kinds), alert["acknowledged"]
 
 
 def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
@@ -129,12 +138,18 @@ def _doubts(scene: Scene, name: str, state: Payload, alerts: list[Payload]) -> I
         yield "Its latest sniff is old."
 
 
+def _clock_dispute(status: Payload) -> str | None:
+    ahead_s = status["health"]["clock"]["system_ahead_s"]
+    return clock_words(ahead_s) if abs(ahead_s) >= LEAST_DISPUTE_S else None
+
+
 def _troubles(status: Payload) -> Iterator[str]:
     """Of the daemon itself. No alert tells of these, or not yet."""
     health = status["health"]
     if health["broker_error"] or not status["broker"]["connected"]:
         yield f"No alert goes out to phones. {health['broker_error'] or 'No broker answers.'}"
-    if abs(ahead_s := health["clock"]["system_ahead_s"]) >= LEAST_DISPUTE_S:
-        yield f"{clock_words(ahead_s)} If it is right, run `granaryd clock accept`."
+    is_told = any(each["kind"] == CLOCK_FAULT for each in status["alerts"])
+    if (dispute := _clock_dispute(status)) and not is_told:
+        yield f"{dispute} Set it, or if it is right, run `granaryd clock accept`."
     if health["reload_error"]:
         yield f"The new config was refused, and the old one runs on. {health['reload_error']}"

@@ -11,7 +11,6 @@ from granaryd.daemon.control import Enter
 from granaryd.daemon.lots.deeds import Confirm, Correct, Deed, Release, Seal, kind_of
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.lots.record import HEADINGS, entries_of, entry_row
-from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS
 from granaryd.daemon.lots.times import deed_time_s, local_minute, noon_s
 from granaryd.daemon.lots.words import deed_words, entry_words, release_words, sealed_words
 from granaryd.daemon.records import Payload
@@ -34,7 +33,6 @@ def listing(scene: Scene, _: Nothing) -> Payload:
     return {
         "lots": sorted(lots, key=lambda each: bool(each["closed"])),
         "crops": sorted(scene.config.crops),
-        "fumigation_days": DEFAULT_FUMIGATION_DAYS,
     }
 
 

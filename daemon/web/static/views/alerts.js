@@ -5,6 +5,7 @@ import { button, facts, fill, h, nothing, refill } from "../dom.js";
 import { changed, isLost, live } from "../live.js";
 import { badge, notice } from "../status.js";
 import { ago, capital, minute, plain, seconds } from "../words.js";
+import { answers } from "./question.js";
 
 const UNITS = { k_day: "°C a day", c: "°C", k: "°C", m: "m", days: "days", ppm: "ppm", pct: "%" };
 const UNIT_KEY = new RegExp(`^(.+?)_(${Object.keys(UNITS).join("|")})$`);
@@ -66,8 +67,10 @@ function evidence(alert) {
   );
 }
 
+const binOf = (alert) => live.site.bins.find((each) => each.name === alert.bin);
+
 function heading(alert, withPlace) {
-  const bin = live.site.bins.find((each) => each.name === alert.bin);
+  const bin = binOf(alert);
   const place = withPlace && [
     " · ",
     bin ? h("a", { href: `#/bin/${bin.name}` }, bin.label) : alert.bin,
@@ -82,16 +85,19 @@ function body(alert) {
       fill(outcome, notice("critical", error.message)),
     );
   const raisedS = seconds(alert.raised_time);
+  const asked = alert.kind === "fumigation_unknown" && binOf(alert);
+  const action = asked ? "Ask on site, and answer here. Acknowledging is no answer." : alert.action;
   return [
     h("p", alert.message),
-    h("p", h("b", "What to do. "), alert.action),
+    h("p", h("b", "What to do. "), action),
+    asked && answers(asked),
     evidence(alert),
     h(
       "div.heading",
       h("span.muted", `Since ${minute(raisedS)}, ${ago(raisedS)}`),
       alert.acknowledged
         ? h("span.seen", "Acknowledged")
-        : button("Acknowledge", acknowledge, "main"),
+        : button("Acknowledge", acknowledge, asked ? "plain" : "main"),
     ),
     outcome,
   ];

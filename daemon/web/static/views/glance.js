@@ -7,17 +7,22 @@ import { ago, counted, degrees } from "../words.js";
 
 export const alertsOf = (bin) => live.site.alerts.filter((each) => bin.alerts.includes(each.id));
 
+// The store's and the clock's alerts name every bin, though the trouble is in none of them.
+const ownAlerts = () => live.site.alerts.filter((each) => each.part || !each.bins.length);
+const isNeedy = (bin) =>
+  bin.is_stale || alertsOf(bin).some((each) => !each.part && each.severity !== "info");
+
 export function verdict() {
   const { bins, alerts, troubles } = live.site;
   const having = (...statuses) => bins.filter((each) => statuses.includes(statusOf(each)));
   const [needy, unsure, empty] = [
-    having("critical", "stale", "warning"),
+    having("critical", "stale", "warning").filter(isNeedy),
     having("unsure"),
     having("empty"),
   ];
   const some = (found) =>
     bins.length === 1 ? "The bin" : `${found.length} of ${bins.length} bins`;
-  const own = alerts.find((each) => !each.bins.length && each.severity !== "info");
+  const own = ownAlerts().find((each) => each.severity !== "info");
   if (isLost()) return { status: "stale", words: "No contact" };
   if (needy.length)
     return {
@@ -72,19 +77,15 @@ function binCard(bin) {
   const also = [...new Set(others.map((each) => each.title))]
     .filter((each) => each !== worst.title)
     .join(", ");
-  const isDoubted = !worst || worst.severity === "info" || bin.is_stale;
+  const isDoubted = !worst || worst.part || worst.severity === "info" || bin.is_stale;
+  const title = worst && `${worst.title}${worst.acknowledged ? ", acknowledged" : ""}`;
   return h(
     `a.card.bin.${statusOf(bin)}`,
     { href: `#/bin/${bin.name}` },
     h("div.heading", h("h2", bin.label), badge(statusOf(bin))),
     contents(bin),
     isDoubted && bin.doubts.length > 0 && h("p", bin.doubts.join(" ")),
-    worst &&
-      h(
-        "p.reason",
-        h("b", `${worst.title}${worst.acknowledged ? ", acknowledged" : ""}. `),
-        worst.message,
-      ),
+    worst && h("p.reason", h("b", title.endsWith("?") ? `${title} ` : `${title}. `), worst.message),
     also && h("p.muted", `Also: ${also}`),
     figures(bin),
   );
@@ -94,12 +95,13 @@ export function glanceView() {
   const [head, grid] = [h("div"), h("div.bins")];
   const draw = () => {
     const { status, words } = verdict();
-    const own = live.site.alerts.filter((each) => !each.bins.length);
     refill(
       head,
       h(`h1.verdict.${status}`, icon(status), words),
       live.site.troubles.map((each) => notice("warning", each)),
-      own.map((each) => notice(each.severity, h("a", { href: "#/alerts" }, each.message))),
+      ownAlerts().map((each) =>
+        notice(each.severity, h("a", { href: "#/alerts" }, each.part ? each.title : each.message)),
+      ),
     );
     refill(grid, live.site.bins.map(binCard));
   };

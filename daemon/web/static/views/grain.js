@@ -79,7 +79,7 @@ export function grainTab(bin, redraw) {
       frame.is_stale &&
         notice(
           "stale",
-          `Nothing was read at that time. These readings are from ${minute(frame.read_s)}.`,
+          `Nothing is stored for that time. These readings are from ${minute(frame.read_s)}.`,
         ),
       explanation(state) && h("p.muted", explanation(state)),
       h("div.views", [

@@ -5,6 +5,7 @@ import * as deeds from "../deeds.js";
 import { button, card, facts, h, refill, table } from "../dom.js";
 import { live } from "../live.js";
 import { capital, minute, seconds } from "../words.js";
+import { answers } from "./question.js";
 
 export const lotLink = (name) => h("a", { href: `#/lot/${encodeURIComponent(name)}` }, name);
 export const binLabel = (name) => live.site.bins.find((each) => each.name === name)?.label ?? name;
@@ -55,19 +56,14 @@ function lotCards(lot, lots) {
   ];
 }
 
-function fumigationCard(bin, days) {
+function fumigationCard(bin) {
   const running = bin.fumigation;
-  const start = () => deeds.startFumigation(bin, days);
+  const start = () => deeds.startFumigation(bin);
   if (bin.is_in_doubt)
     return card(
       "Under fumigation?",
       h("p", "The record may lack a fumigation, so no air is drawn from this bin until you say."),
-      h(
-        "div.buttons",
-        button("It is not", () => deeds.denyFumigation(bin)),
-        button("It is", start, "main"),
-        button("It was aired today", () => deeds.endFumigation(bin)),
-      ),
+      answers(bin),
     );
   if (!running)
     return card(
@@ -98,7 +94,7 @@ export function lotTab(bin) {
   const node = h("div.stack");
 
   async function read() {
-    const { lots, crops, fumigation_days } = await get("lots");
+    const { lots, crops } = await get("lots");
     const held = lots.find((each) => each.bin === bin().name && !each.closed);
     const names = lots.map((each) => each.lot);
     const load = (isFromLot) => () => deeds.load(bin(), crops, names, isFromLot);
@@ -115,7 +111,8 @@ export function lotTab(bin) {
             ),
           ),
         ];
-    refill(node, lot, fumigationCard(bin(), fumigation_days), record);
+    const fumigation = fumigationCard(bin());
+    refill(node, bin().is_in_doubt ? [fumigation, lot] : [lot, fumigation], record);
   }
 
   return { node, read };

@@ -10,6 +10,29 @@ function check(status, name, words) {
   return h("li", icon(isLost() ? "stale" : status), h("div", h("b", name), h("span.muted", words)));
 }
 
+const alertsAbout = (part) => live.site.alerts.filter((each) => each.part === part);
+
+function storeCheck({ store_error, store_mb, disk_free_mb }) {
+  const alerts = alertsAbout("store");
+  const words = [
+    store_error && `It cannot be written: ${store_error}.`,
+    ...alerts.map((each) => `${each.title}.`),
+    `${store_mb ?? "?"} MB, and ${disk_free_mb.toLocaleString("en")} MB free.`,
+  ];
+  const status = store_error ? "critical" : (alerts[0]?.severity ?? "ok");
+  return check(status, "Store", words.filter(Boolean).join(" "));
+}
+
+function clockCheck({ clock_trusted }) {
+  const { clock_dispute, now_s } = live.site;
+  const [status, words] = clock_dispute
+    ? ["warning", `${clock_dispute} This page goes by granaryd's.`]
+    : clock_trusted
+      ? ["ok", "Set by NTP."]
+      : ["unsure", "Not set by NTP, so times may be far off."];
+  return check(status, "Clock", `${minute(now_s)}. ${words}`);
+}
+
 function checks({ health, broker, noses, siren }) {
   const isOverdue = live.site.bins.some((each) => each.is_overdue);
   const answers = isOverdue ? "It last answered, but sweeps are overdue." : "Answers.";
@@ -25,16 +48,8 @@ function checks({ health, broker, noses, siren }) {
       "MQTT broker",
       `${broker.connected ? "Connected" : "No connection"} to ${broker.at}. ${counted(health.outbox_depth, "event")} waiting. ${health.broker_error ?? ""}`,
     ),
-    check(
-      health.store_error ? "critical" : "ok",
-      "Store",
-      health.store_error ?? `${health.store_mb} MB, and ${health.disk_free_mb.toLocaleString("en")} MB free.`,
-    ),
-    check(
-      health.clock_trusted ? "ok" : "unsure",
-      "Clock",
-      `${minute(live.site.now_s)}. ${health.clock_trusted ? "Set by NTP." : "Not set by NTP, so times may be far off."}`,
-    ),
+    storeCheck(health),
+    clockCheck(health),
     Object.entries(health.buses).map(bus),
     Object.entries(noses).map(([name, doing]) =>
       check("info", `Nose ${name}`, `${capital(doing)}.`),
