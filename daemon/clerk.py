@@ -67,9 +67,8 @@ def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
     ):
         stored = Ledger(store.entries())
         keeper = Timekeeper(store.memory(), read := clock.now(), clock.boot_id)
-        leap_s = keeper.review(read) + keeper.accept_if_set_by_hand(read)
-        leap_s += keeper.boot_leap_s * (now := keeper.now(read)).clock_trusted
-        before = redate(stored, now, leap_s)
+        leap_s = keeper.boot_leap_s + keeper.review(read) + keeper.accept_if_set_by_hand(read)
+        before = redate(stored, now := keeper.now(read), leap_s)
         try:
             after = before.plus(fit_to_site(deeds, before, config), now, by)
         except LedgerError as error:

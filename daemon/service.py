@@ -90,8 +90,7 @@ class Service:
 
     def run(self) -> None:
         self._resume()
-        if self._now().clock_trusted:  # NTP has answered before we started
-            self._apply(self._monitor.leap(self._timekeeper.boot_leap_s, self._now()))
+        self._apply(self._monitor.leap(self._timekeeper.boot_leap_s, self._now()))
         self.recorder.publisher.start()
         notify("READY=1")
         due_s, action = -math.inf, None

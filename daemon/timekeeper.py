@@ -57,7 +57,9 @@ class Timekeeper:
             kept.booted_s, kept.vouched_s = last.booted_s + last.monotonic_s, last.vouched_s
             # The system saves a wrong time across a boot too.
             kept.is_stepped = last.claim_s > last.booted_s + SAME_S and claim_s > kept.booted_s
-        self.boot_leap_s = self.review(read)
+        leap_s = self.review(read)
+        # Only NTP's word redates entries. It may have answered before we started.
+        self.boot_leap_s = leap_s if self.now(read).clock_trusted else 0.0
 
     def now(self, read: Moment) -> Moment:
         if abs(_claim_s(read) - self._kept.booted_s) <= SAME_S:
