@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 from rig.years.granary import FREQUENT_SHARE, FREQUENT_SNIFFS_S, RARE_SNIFFS_S, SWEEP_EVERY_S
 from rig.years.planted import PLANTED
 from rig.years.trial import RAISES, live
+from rig.years.world import DAY_S
 
 MOST_YEARS_A_BUG = 60
 
@@ -27,6 +28,9 @@ def run_years(seeds, jobs):
     with ProcessPoolExecutor(jobs) as pool:
         for outcome, own_s in pool.map(timed, seeds):
             tally, cpu_s = tally + outcome.tally, cpu_s + own_s
+            tally["years with a false alert that faults brought"] += bool(outcome.brought)
+            for (_, kind), raised_s in outcome.brought:
+                print(f"--seed {outcome.seed}: faults bring {kind} on day {raised_s / DAY_S:.1f}")
             if outcome.broken:
                 broken += 1
                 print(f"--seed {outcome.seed}: {outcome.broken}: {outcome.evidence}", flush=True)

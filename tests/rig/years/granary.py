@@ -10,7 +10,7 @@ from granaryd.daemon.wire.protocol import TICK_S, Phase
 from granaryd.drivers.readings import Fault
 from granaryd.sim.years import Plan, simulate
 from rig.site import LOAD_KOHM, SUPPLY_V, Site
-from rig.years.world import DAY_S, HOUR_S, YEAR_S
+from rig.years.world import DAY_S, HOUR_S, MINUTE_S, YEAR_S
 
 SWEEP_EVERY_S = 11 * HOUR_S  # from 12 hours on, the daemon believes a leap with no second sweep
 # A year of frequent sniffs takes twice as long to run.
@@ -63,7 +63,7 @@ class Granary:
         )
         self.overstay_s = 0.0  # of each lot
         self.nose_fault = None  # "open" or "no_pump"
-        self._noise = np.random.default_rng(seed)
+        self._seed, self._noise = seed, np.random.default_rng(seed)
         self.site = Site(folder)
         self._describe(random)
 
@@ -110,7 +110,9 @@ class Granary:
 
     def _spoil(self, value, how):
         if how == "spiking":
-            return value + self._noise.uniform(-25, 25) * (self._noise.random() < 0.1)
+            # By the minute, so that a year with one sweep more has the same spikes.
+            chance = np.random.default_rng([self._seed, int(self.world.now_s // MINUTE_S)])
+            return value + chance.uniform(-25, 25) * (chance.random() < 0.1)
         return 85.0 if how == "85" else math.nan
 
     def _describe(self, random):

@@ -19,6 +19,7 @@ from granaryd.daemon import recorder, service, upkeep
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.lots.deeds import Close
 from granaryd.daemon.mqtt import publisher
+from granaryd.daemon.records import STALE_MARGIN_S
 from granaryd.daemon.store import scrub
 from granaryd.daemon.store.writer import Store
 from rig.years.broker import Broker, Connection
@@ -46,38 +47,53 @@ class Outcome(NamedTuple):
     evidence: str
     digest: str
     tally: Counter
+    brought: list  # false alerts that other faults than the clock's have brought
 
 
 def live(seed, narrate=None, planted=contextlib.nullcontext):
     """A suspect alert costs a second year, with no faults, to see whether that has it too."""
-    broken, evidence = None, ""
+    broken, evidence, brought = None, "", []
     with planted(), contextlib.closing(Trial(seed, narrate)) as trial:
         try:
             trial.run(YEAR_S)
             trial.keeping.audit()
             if suspects := trial.suspects():
-                _compare_with_twin(seed, suspects)
-                trial.tally["twins"] += 1
+                trial.tally["years with a suspect alert"] += 1
+                if brought := _lacked_by_twin(seed, suspects):
+                    _blame_clock(seed, brought, trial.leaps_s)
         except BrokenPromiseError as error:
             broken, evidence = error.args
         except Exception:  # noqa: BLE001 - whatever it is, it is the finding
             broken, evidence = RAISES, traceback.format_exc()
     trial.tally["misled years"] += trial.timing.is_misled
     evidence = f"day {trial.granary.world.now_s / DAY_S:.3f}: {evidence}"
-    return Outcome(seed, broken, evidence, trial.subscriber.digest.hexdigest()[:16], trial.tally)
+    digest = trial.subscriber.digest.hexdigest()[:16]
+    return Outcome(seed, broken, evidence, digest, trial.tally, brought)
 
 
-def _compare_with_twin(seed, suspects):
+def _lacked_by_twin(seed, suspects):
     """A restart shifts the hours of the sweeps. So the twin may sweep at the alert's hour too."""
-    first_raised_s = _live_without_faults(seed, max(suspects.values()), 0.0)
+    first_raised_s, lacked = _live_without_faults(seed, max(suspects.values()), 0.0), []
     for subject, raised_s in suspects.items():
         starts_s = raised_s % SWEEP_EVERY_S, raised_s % SWEEP_EVERY_S + SWEEP_EVERY_S
         shifted = (_live_without_faults(seed, raised_s, each) for each in starts_s)
-        is_earned = any(
-            each.get(subject, math.inf) <= raised_s + EARLIER_BY_S
-            for each in itertools.chain([first_raised_s], shifted)
-        )
-        require(is_earned, "no false alert", subject, raised_s / DAY_S)
+        twins = itertools.chain([first_raised_s], shifted)
+        if not any(_has_too(each, subject, raised_s) for each in twins):
+            lacked.append((subject, raised_s))
+    return lacked
+
+
+def _blame_clock(seed, alerts, leaps_s):
+    """The same year with the same faults and sweeps, but with a clock that is always right."""
+    with contextlib.closing(Trial(seed, leaps_s=leaps_s)) as timely:
+        timely.run(min(max(raised_s for _, raised_s in alerts) + EARLIER_BY_S, YEAR_S))
+    for subject, raised_s in alerts:
+        stays = _has_too(timely.first_raised_s, subject, raised_s)
+        require(stays, "the clock causes no false alert", subject, raised_s / DAY_S)
+
+
+def _has_too(first_raised_s, subject, raised_s):
+    return first_raised_s.get(subject, math.inf) <= raised_s + EARLIER_BY_S
 
 
 def _live_without_faults(seed, until_s, start_s):
@@ -87,7 +103,8 @@ def _live_without_faults(seed, until_s, start_s):
 
 
 class Trial:
-    def __init__(self, seed, narrate=None, is_twin=False):
+    def __init__(self, seed, narrate=None, is_twin=False, leaps_s=None):
+        """With `leaps_s` its clock is perfect, yet it sweeps at those moments too."""
         self._folder = Path(tempfile.mkdtemp(prefix="years-", dir="/dev/shm"))
         site, people, clocks, faults, self._ids = (Random(f"{seed}/{n}") for n in range(5))
         self.granary = Granary(partial(World, narrate=narrate), site, self._folder)
@@ -95,7 +112,7 @@ class Trial:
         self.config = load_config(self.granary.site.write())
         self.config.state_dir.mkdir()
         self.tally, self.first_raised_s, self.raised_ids = Counter(), {}, set()
-        self.clock, self.disk = PiClock(world), Disk(self.config.state_dir)
+        self.clock, self.disk = PiClock(world, leaps_s is not None), Disk(self.config.state_dir)
         self.subscriber = Subscriber(world, self._folder)
         self.broker = Broker(world, self.subscriber.hear)
         self.promises, self.keeping = Promises(self), Keeping(self)
@@ -103,6 +120,9 @@ class Trial:
         self.keeper = Keeper(self, self.promises, people)
         self.store = self._service = self._wire = None
         self._waiting, self._is_over = [], False
+        self.leaps_s = []
+        for each in leaps_s or ():
+            world.at(each, self._sweep_now)
         self.timing.sync()
         self.granary.overstay_s = EARLIER_BY_S * is_twin  # or its lot could leave just too soon
         moments_s = self.keeper.plan_year()
@@ -169,6 +189,20 @@ class Trial:
 
         self.ask_now(errand[0], answer)
 
+    def _sweep_now(self):
+        def sweep():
+            self.promises.expect_sweep()
+            for name in self.config.bins:
+                running._schedule.sweep_soon(name, self.clock.monotonic_s())
+
+        if running := self._service:
+            running.post(sweep)
+
+    def _note_leap(self, running, leap_s, leap=service.Service._leap):
+        if abs(leap_s) > STALE_MARGIN_S:
+            self.leaps_s.append(self._world.now_s)
+        leap(running, leap_s)
+
     def _end(self):
         self._is_over = True
         self.halt(0.0)
@@ -224,6 +258,7 @@ class Trial:
     def _patches(self):
         bits = self._ids.getrandbits
         yield from self.disk.patches()
+        yield mock.patch.object(service.Service, "_leap", lambda *each: self._note_leap(*each))
         yield mock.patch.object(service, "WireLink", self._connect_wire)
         yield mock.patch.object(service, "new_alert_id", lambda: f"{bits(48):012x}")
         yield mock.patch.object(recorder.log, "warning", self._log)

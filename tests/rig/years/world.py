@@ -56,8 +56,8 @@ class World:
 class PiClock:
     """Stands in for the daemon's `Clock`. The world moves only while the daemon waits."""
 
-    def __init__(self, world):
-        self._world, self._boots = world, itertools.count(1)
+    def __init__(self, world, is_perfect=False):
+        self._world, self._boots, self._is_perfect = world, itertools.count(1), is_perfect
         self.boot(0.0)
 
     def boot(self, ahead_s):
@@ -68,6 +68,8 @@ class PiClock:
         return self._world.now_s - self._booted_s
 
     def now(self):
+        if self._is_perfect:
+            return Moment(self.monotonic_s(), self._world.utc_s, True)
         return Moment(self.monotonic_s(), self._world.utc_s + self.ahead_s, self.is_trusted)
 
     kept_now = Clock.kept_now
