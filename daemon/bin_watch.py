@@ -15,7 +15,7 @@ from granaryd.daemon.config.schema import SWITCH, Config
 from granaryd.daemon.forecast.watch import ForecastWatch, Library
 from granaryd.daemon.gas_watch import GasWatch
 from granaryd.daemon.grain.aeration import Advice, Air
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.bulk import Flags, Floats
 from granaryd.daemon.heat_watch import HeatWatch
 from granaryd.daemon.holding import Holding
 from granaryd.daemon.learnt import Learnt
@@ -126,9 +126,7 @@ class BinWatch:
         if sweep.readings:
             update.events.append(Event(name, "sweep", now, payload, values=sweep.values))
         if self._heat and holding.layout:
-            is_judged = holding.covered & ~(
-                self._is_settling & (now.utc_s < self._tenancy.settled_s)
-            )
+            is_judged = holding.covered & ~self._settles(now)
             self._heat.sweep(sweep, np.where(is_judged, sweep.grain_c, np.nan), update)
         doubts = self._heat.doubts() if self._heat else {}
         limits = self._layout, self._section.limit_c, sweep.temps_c, sweep.confirmed
@@ -276,7 +274,10 @@ class BinWatch:
 
     def _look_ahead(self, sweep: BinSweep, trusted_c: Floats, update: Update) -> None:
         now, holding = sweep.moment, self.holding
-        self.forecasts.note(sweep, np.concatenate([trusted_c, sweep.others()]), update)
+        values = np.concatenate([trusted_c, sweep.others()])
+        # A day's forecast starts from its first sweep alone, which must not be a spike.
+        values[[each for each in sweep.leaping if not self._settles(now)[each]]] = np.nan
+        self.forecasts.note(sweep, values, update)
         self.forecasts.issue_if_due(now, not np.isnan(trusted_c[holding.covered]).all(), update)
         if self.aeration:
             *air, fan = sweep.air_or_nan(("ambient_c", "ambient_rh_pct", "fan"))
@@ -285,6 +286,10 @@ class BinWatch:
                 grain, Air(*air), fan == 1, holding.mass_t, now
             )
             self.aeration.tell(advice, self._book.heading(self._name), now, update)
+
+    def _settles(self, now: Moment) -> Flags:
+        """Fresh grain has only just covered these."""
+        return self._is_settling & (now.utc_s < self._tenancy.settled_s)
 
     def _veto(self) -> Advice | None:
         is_switch_off = not self.last_sweep or self.last_sweep.values.get(SWITCH, 0) == 0

@@ -15,7 +15,6 @@ from granaryd.daemon.grain.heat.days import Air
 from granaryd.daemon.grain.heat.detector import Detector
 from granaryd.daemon.grain.heat.memory import pack, unpack
 from granaryd.daemon.grain.heat.places import Floats, Places
-from granaryd.daemon.grain.heat.surges import Surges
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.records import Update
 from granaryd.daemon.stopwatch import Lap, Stopwatch
@@ -73,7 +72,7 @@ class HeatWatch:
             self._has_missed_ntp = self._stopwatch.misses_ntp(now)
             return
         if self._has_missed_ntp and not now.clock_trusted:  # only once, until NTP is back
-            self._detector.surges = Surges.start(len(self._places))
+            self._detector.skip_outage()
         self._has_missed_ntp = False
         day, air = self._stopwatch.day(now), Air(*sweep.air_or_nan(Air._fields))
         were_open = self._covered_spots()

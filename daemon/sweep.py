@@ -25,6 +25,7 @@ class BinSweep:
     temps_c: dict[str, float | None]
     grain_c: Floats  # unrounded, in the layout's order, with NaN where `temps_c` has None
     confirmed: list[str]  # their heat is borne out by an earlier reading, which was withheld
+    leaping: list[int]  # where `grain_c` may yet prove to be a spike
     _faults: dict[str, Fault]
     _others: dict[str, float | None]  # the air and the humidities
     _screen: Screen
@@ -35,7 +36,7 @@ class BinSweep:
     ) -> BinSweep:
         """It carries on the screening of `last`, so each sweep can be followed only once."""
         screen = last._screen if last else Screen(layout)
-        grain_c, faults, spiking, confirmed = screen.take(readings, now.monotonic_s)
+        grain_c, faults, spiking, confirmed, leaping = screen.take(readings, now.monotonic_s)
         screened = {**readings, **dict.fromkeys(spiking, Fault.SPIKING), **faults}
         temps_c = dict(zip(layout, grain_c.round(DECIMALS).tolist(), strict=True))
         temps_c |= dict.fromkeys(faults.keys() & layout.keys())
@@ -45,7 +46,9 @@ class BinSweep:
             if column not in layout
         }
         values = temps_c | others
-        return cls(now, screened, values, temps_c, grain_c, confirmed, faults, others, screen)
+        return cls(
+            now, screened, values, temps_c, grain_c, confirmed, leaping, faults, others, screen
+        )
 
     def faults(self) -> dict[str, str]:
         """The reason for each value that is None."""

@@ -76,7 +76,7 @@ def test_a_climb_during_an_outage_is_judged_once_ntp_has_told_how_long_it_took(p
     line = wake_without_ntp(paper_site, scene)
     assert line.until(60.4) == []
     line.clock_trusted, line.wall_offset_s = True, line.wall_offset_s + 20 * 86400
-    assert line.until(60.7) == ["hot_spot raised"]
+    assert line.until(60.9) == ["hot_spot raised"]
     assert line.alerts[-1]["evidence"]["age_days"] == pytest.approx(20, abs=2)
 
 
@@ -85,6 +85,26 @@ def test_if_ntp_never_comes_only_a_climb_that_goes_on_is_a_spot(paper_site, rate
     scene = Scene(days=66)
     scene.heat("C00-3", np.interp(scene.day, (40, 60), (0, 3)) + rate_k_day * scene.since(60))
     assert wake_without_ntp(paper_site, scene).until(66)[:1] == told
+
+
+def test_weeks_of_a_season_that_pass_for_a_day_are_no_spot(paper_site):
+    scene = Scene((1, 1), days=70)
+    scene.heat("C00-0", np.interp(scene.day, (40, 60), (0, 1.5)) + 0.08 * scene.since(60))
+    assert wake_without_ntp(paper_site, scene).until(64) == []
+
+
+@pytest.mark.parametrize("is_off", [True, False])
+def test_a_spike_in_the_first_sweep_after_an_outage_is_no_spot(paper_site, is_off):
+    scene = Scene((1, 1), days=25)
+    scene.temps_c[(scene.day >= 20) & (scene.day < 23)] = np.nan
+    back = int(np.searchsorted(scene.day, 23))
+    scene.heat("C00-3", 12.0 * (np.arange(len(scene.day)) == back))
+    line = HeatLine(paper_site, scene)
+    line.until(20)
+    if is_off:
+        line._next, line.time_s = back, line.time_s + 3 * 86400
+        line.restart()
+    assert line.until(25) == []
 
 
 def test_a_spot_outlasts_a_restart_after_a_fan(paper_site):

@@ -224,9 +224,9 @@ def test_what_heats_during_an_outage_is_told_at_its_end_in_one_alert(told, faile
     scene.temps_c[(scene.day >= 40) & (scene.day < 60), failed] = np.nan
     alerts = told(scene)
     assert states(alerts).count("raised") == 1
-    assert (alerts[-1]["day"], alerts[-1]["sensors"][0]) == (60, "C00-3")
+    assert (alerts[-1]["day"], alerts[-1]["sensors"][0]) == (60.25, "C00-3")  # by two sweeps
     assert alerts[-1]["evidence"]["excess_k"] == pytest.approx(18, abs=2)
-    assert alerts[-1]["evidence"]["age_days"] == 20
+    assert alerts[-1]["evidence"]["age_days"] == pytest.approx(20, abs=0.5)
 
 
 def test_a_spot_that_cools_does_not_escalate(told):

@@ -321,3 +321,19 @@ def test_a_restart_on_the_day_of_a_move_changes_nothing(store):
     before = store.forecast(LIFE, "south")
     store.reload()
     assert store.forecast(LIFE, "south") == before
+
+
+def test_warm_grain_on_a_sensor_that_hung_in_cold_air_is_no_hot_spot(paper_site):
+    store = Storage(paper_site, step_s=3 * HOUR_S)
+    store.load()
+    store.hold(5, 15)
+    store.enter(Level(lot="one", level_m=1.0))
+    store.hold(5.25, 15)
+    told = store.enter(fresh(store, level_m=0.0)) + store.hold(5, 15, B0=22.0)
+    assert not [each for each in told if each.startswith("hot_spot")]
+
+
+def test_a_spike_in_a_days_first_sweep_brings_no_forecast_alert(paper_site):
+    store = Storage(paper_site, step_s=HOUR_S)
+    store.load(moisture_pct=14.5)
+    assert store.hold(3, 15, B1=lambda day: 39.0 if day == 2 else 15.0) == []

@@ -18,6 +18,7 @@ class Screened(NamedTuple):
     faults: dict[str, Fault]  # why each column has no believed reading
     spiking: list[str]  # these are believed only between their spikes
     confirmed: list[str]  # these have climbed on from a reading that was taken for a code
+    leaping: list[int]  # where `grain_c` may yet prove to be a spike
 
 
 class Screen:
@@ -43,4 +44,5 @@ class Screen:
                 faults[column] = Fault.OUT_OF_RANGE
         spiking = [names[index] for index in self._spikes.spiking()]
         confirmed = [names[index] for index in np.flatnonzero(temps_c > withheld_c)]
-        return Screened(temps_c[: self._grain_count], faults, spiking, confirmed)
+        grain_c = temps_c[: self._grain_count]
+        return Screened(grain_c, faults, spiking, confirmed, self._spikes.leaping())

@@ -57,6 +57,10 @@ class Spikes:
     def spiking(self) -> list[int]:
         return [index for index, each in self._tallies.items() if each.spikes >= SPIKES_TO_FAULT]
 
+    def leaping(self) -> list[int]:
+        """Those whose latest reading may yet prove to be a spike."""
+        return list(self._leaps)
+
     def screen(self, temps_c: Floats, now_s: float, has_waited: NDArray[np.bool_]) -> list[int]:
         """The readings to withhold. None is of a sensor that `has_waited` for a reading already."""
         steps_k = temps_c - self._last_c

@@ -41,27 +41,36 @@ class Despiker(Struct):
     believed_c: Floats
     usual_move_k: Floats
     was_read: Floats
+    period_days: float = math.inf  # between the last two sweeps
 
     @classmethod
     def start(cls, count: int) -> Self:
         return cls(np.full(count, np.nan), np.full(count, np.nan), np.zeros(count), np.zeros(count))
 
-    def take(self, temps_c: Floats, elapsed_days: float) -> tuple[Floats, float]:
-        """The believed readings, and the smallest move. One missing reading repeats the last."""
+    def take(self, temps_c: Floats, elapsed_days: float) -> tuple[Floats, float] | None:
+        """The believed readings, and the smallest move. One missing reading repeats the last.
+
+        None if this is the first sweep after an outage, and the next must bear it out.
+        """
         is_read, moves_k = ~np.isnan(temps_c), np.abs(temps_c - self.raw_c)
-        believed_c, is_known = temps_c, is_read
-        if elapsed_days < UNCONFIRMED_FROM_DAYS:
+        believed_c, is_known, is_awaited = temps_c, is_read, False
+        if min(elapsed_days, self.period_days) < UNCONFIRMED_FROM_DAYS:
+            is_recent = (self.was_read > 0) & (elapsed_days < UNCONFIRMED_FROM_DAYS)
             leap_k = LEAP_K + LEAP_IN_USUAL_MOVES * self.usual_move_k
             last_two_c = np.sort([self.raw_c, self.believed_c], axis=0)
-            is_leap = (moves_k > leap_k) & (self.was_read > 0)
+            is_leap = moves_k > leap_k
             believed_c = np.where(is_leap, np.clip(temps_c, *last_two_c), temps_c)
             surprise_k = np.minimum(moves_k, leap_k) - self.usual_move_k
             self.usual_move_k += USUAL_MOVE_WEIGHT * np.where(np.isnan(moves_k), 0, surprise_k)
-            is_known = is_read | (self.was_read > 0)
+            # What was read before an outage is too old to stand in for a leap.
+            is_stale = is_leap & ~is_recent & (self.raw_c == self.believed_c)
+            is_known = (is_read | is_recent) & ~is_stale
+            is_awaited = bool(is_stale.any() and not is_recent.any())
         self.believed_c = np.where(is_read, believed_c, self.believed_c)
         self.raw_c, self.was_read = np.where(is_read, temps_c, self.raw_c), is_read.astype(float)
+        self.period_days = elapsed_days
         step_k = float(moves_k.min(where=moves_k > ROUNDING_K, initial=math.inf))
-        return np.where(is_known, self.believed_c, np.nan), step_k
+        return None if is_awaited else (np.where(is_known, self.believed_c, np.nan), step_k)
 
 
 class Today(Struct):

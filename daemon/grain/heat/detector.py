@@ -53,21 +53,29 @@ class Detector(Struct):
         self.stuck_c = {name: each for name, each in self.stuck_c.items() if name in self.names}
         for temps_c in self.despiker.raw_c, self.despiker.believed_c, self.surges.temps_c:
             temps_c[..., is_new] = np.nan
+        self.surges.oldest_day[is_new] = math.inf  # what it was expected to read is no past
         self.today.sums_c[is_new] = self.today.counts[is_new] = 0
         if self.history:
             self.history.missing_rows[is_new] = BRIDGED_ROWS + 1
 
+    def skip_outage(self) -> None:
+        """Of unknown length, so that what changed during it says nothing of any rate."""
+        self.hang(np.ones(len(self.names), dtype=np.bool_))
+        self.surges = Surges.start(len(self.names))
+
     def take(self, day: float, temps_c: Floats, air: Air, places: Places) -> bool:
         """A sweep, with NaN for what was not read. Returns whether there is news."""
         elapsed_days, self.swept_day = day - self.swept_day, day
-        temps_c, step_k = self.despiker.take(temps_c, elapsed_days)
+        if elapsed_days >= ALONE_AFTER_DAYS:
+            self.today = Today.start(len(places))
+        if not (believed := self.despiker.take(temps_c, elapsed_days)):
+            return False
+        temps_c, step_k = believed
         for name, stuck_c in list(self.stuck_c.items()):
             if abs(temps_c[places.index[name]] - stuck_c) > ROUNDING_K:
                 del self.stuck_c[name]
             else:
                 temps_c[places.index[name]] = np.nan
-        if elapsed_days >= ALONE_AFTER_DAYS:
-            self.today = Today.start(len(places))
         self.today.add(day, temps_c, air, step_k)
         has_news = day - self.closed_day >= 1 - min(elapsed_days, 1) / 2
         if has_news:

@@ -34,7 +34,7 @@ LEAP_WITHIN_DAYS = 2.0
 
 class Surges(Struct):
     temps_c: Floats  # by look and sensor
-    oldest_day: Floats  # when each reading of the oldest look was really taken
+    oldest_day: Floats  # when each reading of the oldest look was really taken; inf if it has none
     days: list[float] = []
     airs_c: list[float] = []  # the warmer of outdoors and the headspace
     fan_day: float = -math.inf
@@ -49,6 +49,8 @@ class Surges(Struct):
             self.fan_day = day
         if self.days and day - self.days[-1] < LOOK_EVERY_DAYS:
             return False
+        if not self.days:
+            self.oldest_day[:] = day
         kept = max(1, sum(day - each <= KEPT_DAYS for each in self.days))
         # The oldest look has no holes, so that what happened during an outage shows as a climb.
         for look in range(1, len(self.days) - kept + 1):
@@ -58,7 +60,8 @@ class Surges(Struct):
         self.days = [*self.days[-kept:], day]
         self.airs_c = [*self.airs_c[-kept:], float(np.fmax(air.ambient_c, air.headspace_c))]
         self.temps_c = np.vstack([self.temps_c[-kept:], temps_c])
-        np.copyto(self.temps_c[0], expected_c, where=np.isnan(self.temps_c[1:]).all(axis=0))
+        is_silent = np.isnan(self.temps_c[1:]).all(axis=0) & (self.oldest_day < math.inf)
+        np.copyto(self.temps_c[0], expected_c, where=is_silent)
         return True
 
     def signs(self, places: Places, history: History, restlessness: float) -> Iterator[Sign]:
@@ -67,7 +70,7 @@ class Surges(Struct):
         needed_k = np.where(temps_c > WARM_C, WARM_SURGE_K, SURGE_K) + doubt
         if not len(earlier := np.flatnonzero(days[-1] - days >= LEAST_CLIMB_DAYS)):
             return
-        latest_k_day = (temps_c - self.temps_c[earlier[-1]]) / (days[-1] - days[earlier[-1]])
+        latest_k_day = self._latest_k_day(days, earlier[-1])
         is_risen = temps_c - np.fmin.reduce(self.temps_c) >= needed_k
         # Put this way round, a missing reading rules nothing out.
         is_calm = (latest_k_day < CLIMBING_K_DAY) | (temps_c - self.temps_c[0] < needed_k)
@@ -87,6 +90,13 @@ class Surges(Struct):
             if not (is_fed or self._may_be_weather(sensor, foot, places, history)):
                 age_days = days[-1] - (days[foot] if foot else self.oldest_day[sensor])
                 yield Sign(sensor, float(climbs_k[sensor] - company_k), float(age_days))
+
+    def _latest_k_day(self, days: Floats, look: int) -> Floats:
+        """Since that look, or for a sensor that it lacks, since its last reading before."""
+        is_read = ~np.isnan(self.temps_c[: look + 1])
+        looks = (is_read * np.arange(look + 1)[:, None]).max(axis=0)
+        risen_k = self.temps_c[-1] - np.take_along_axis(self.temps_c, looks[None], axis=0)[0]
+        return np.asarray(risen_k / (days[-1] - days[looks]))
 
     def _fronts_c(
         self, sensor: int, foot: int, places: Places, history: History
