@@ -70,7 +70,7 @@ class Surges(Struct):
         needed_k = np.where(temps_c > WARM_C, WARM_SURGE_K, SURGE_K) + doubt
         if not len(earlier := np.flatnonzero(days[-1] - days >= LEAST_CLIMB_DAYS)):
             return
-        latest_k_day = self._latest_k_day(days, earlier[-1])
+        latest_k_day = self._latest_k_day(days, int(earlier[-1]))
         is_risen = temps_c - np.fmin.reduce(self.temps_c) >= needed_k
         # Put this way round, a missing reading rules nothing out.
         is_calm = (latest_k_day < CLIMBING_K_DAY) | (temps_c - self.temps_c[0] < needed_k)
