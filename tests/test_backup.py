@@ -218,6 +218,19 @@ def test_a_store_past_the_disks_largest_file_is_refused_at_once(depot, monkeypat
     assert "exFAT" in depot.run("backup", status=2)
 
 
+@pytest.mark.parametrize("name", ["crops", "state"])
+def test_a_folder_that_cannot_be_listed_is_not_taken_for_empty(depot, monkeypatch, name):
+    def iterdir(path, real=Path.iterdir):
+        if path == depot.folder / name:
+            raise OSError(errno.EIO, os.strerror(errno.EIO), str(path))
+        return real(path)
+
+    depot.run("backup")
+    monkeypatch.setattr(Path, "iterdir", iterdir)
+    for command in "backup", "restore":
+        assert "Input/output error" in depot.run(command, "--force", status=2)
+
+
 def test_a_killed_backup_spoils_nothing_and_the_next_clears_up(depot):
     depot.file.write_text("the last good one")
     assert is_killed_before_rename(0, "backup", depot.file, "--force", "--config", depot.config)

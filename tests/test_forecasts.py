@@ -190,6 +190,8 @@ def test_an_unknown_crop_says_so_and_a_file_beside_the_log_adds_one(replay, tmp_
     assert steady(replay, LIFE, 1, 10, "rye", 16)[0]["value"] == pytest.approx(229, abs=1)
     own.write_text('isotherm = { form = "henderson", a = 2.3007, b = 2.2857, c = 55.815 }')
     assert "rye.toml: isotherm" in replay.run(text, "--crop", "rye").err
+    own.write_text("")
+    assert "rye.toml: is empty" in replay.run(text, "--crop", "rye").err
     own.write_text("safe_moisture = 12")
     status, _, err = replay.run(text, "--crop", "rye")
     assert (status, "rye.toml" in err, "safe_moisture" in err) == (2, True, True)

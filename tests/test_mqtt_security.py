@@ -111,7 +111,7 @@ def test_a_password_is_read_at_each_connection(north, broker, monkeypatch, caplo
         for text, words in [("", "holds no password"), (f"old-{CANARY}\n", "refused us")]:
             (north.folder / "mqtt").write_text(text)
             outpost.await_trouble(words)
-        (north.folder / "mqtt").write_text(f"{CANARY}\r\n")
+        (north.folder / "mqtt").write_text(f"{CANARY}\r\n  \r\n")
         outpost.await_drained()
     assert CANARY not in caplog.text
     assert CANARY not in checked(north, **keys | {"password_file": CANARY})

@@ -1,21 +1,22 @@
 """What goes into a backup besides the store, by its name there."""
 
-import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
 
 from granaryd.daemon.backup.archive import CONFIG, STATE, STATE_FOLDERS, config_member, is_fit_name
-from granaryd.daemon.backup.named_files import OWN_CROPS, named_files
+from granaryd.daemon.backup.named_files import named_files
+from granaryd.daemon.config.crops import own_crops
 from granaryd.daemon.config.strict import read_toml
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.files.listing import is_listed
 from granaryd.daemon.files.replace import DRAFT_PATTERN
 
 
 def config_files(config_path: Path) -> dict[str, Path]:
     folder = config_path.parent
     files = {config_member(config_path): config_path}
-    files |= {f"{CONFIG}{each.relative_to(folder)}": each for each in folder.glob(OWN_CROPS)}
+    files |= {f"{CONFIG}{each.relative_to(folder)}": each for each in own_crops(folder)}
     for key, written, place in named_files(read_toml(config_path), folder):
         if not (folder / written).is_file():
             cure = "Put the file back, or take the key out."
@@ -29,7 +30,7 @@ def config_files(config_path: Path) -> dict[str, Path]:
 def state_files(state_dir: Path) -> dict[str, Path]:
     files = {}
     for folder in STATE_FOLDERS:
-        for path in _files_in(state_dir / folder) if os.path.lexists(state_dir / folder) else ():
+        for path in _files_in(state_dir / folder) if is_listed(state_dir / folder) else ():
             _check_name(name := f"{STATE}{path.relative_to(state_dir)}", path)
             files[name] = path
     return files

@@ -38,9 +38,9 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import sync_folder, synced_file
 from granaryd.daemon.paths import exists
 from granaryd.daemon.samples.folder import INDEX_NAMES
+from granaryd.daemon.store.connections import is_damage
 from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
 
-DISK_ERRORS = "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN", "SQLITE_BUSY"
 NOTHING_WRITTEN = "No backup was written, and earlier ones are untouched."
 
 
@@ -150,7 +150,7 @@ def _explained(store: Path, target: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        if getattr(error, "sqlite_errorname", "").startswith(DISK_ERRORS):
+        if not is_damage(error):
             problem = f"cannot be copied to {target.parent} ({error})"
             raise InputError(store, "", problem, disk_cure) from error
         cure = f"{NOTHING_WRITTEN} Restart the daemon, which saves what it can, or restore one."

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
-from granaryd.daemon.config.crops import SITE_FOLDER
+from granaryd.daemon.config.crops import CROP_FILES, SITE_FOLDER
 from granaryd.daemon.config.schema import BinSection, MqttSection, NoseSection, WebSection
 from granaryd.daemon.config.secret_paths import is_credential
 from granaryd.daemon.errors import InputError
@@ -29,7 +29,7 @@ NAMED_SECTIONS: dict[str, type[Struct]] = {
     "bin": BinSection,
 }
 CARRIED_FOLDER = "carried"
-OWN_CROPS = f"{SITE_FOLDER}/[!.]*.toml"
+OWN_CROPS = f"{SITE_FOLDER}/{CROP_FILES}"
 STRING_VALUE = re.compile(
     r"""=[ \t]*(?=("{3}(?s:.*?)"{3}|'{3}(?s:.*?)'{3}|"(?:[^"\\\n]|\\.)*"|'[^'\n]*'))"""
 )

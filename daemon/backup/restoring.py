@@ -10,7 +10,7 @@ from granaryd.daemon.backup import switching
 from granaryd.daemon.backup.archive import Archive, Working
 from granaryd.daemon.backup.carried_config import CarriedConfig
 from granaryd.daemon.backup.destination import Destination, made_folders
-from granaryd.daemon.backup.named_files import OWN_CROPS, NamedFile
+from granaryd.daemon.backup.named_files import NamedFile
 from granaryd.daemon.backup.running_service import must_stop_service, service_stopped
 from granaryd.daemon.backup.unpacking import (
     FINAL,
@@ -21,6 +21,8 @@ from granaryd.daemon.backup.unpacking import (
     write_beside,
 )
 from granaryd.daemon.clock import Clock
+from granaryd.daemon.config.crops import own_crops
+from granaryd.daemon.config.strict import UNFINISHED
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.deeds import Seal
 from granaryd.daemon.lots.ledger import Ledger
@@ -127,7 +129,7 @@ def _check_places(places: set[str], destination: Destination) -> None:
         is_state = path.parent == state_dir and any(map(path.match, switching.REPLACED_STATE))
         return is_state or path == config_path
 
-    crops = (str(each.relative_to(folder)) for each in folder.glob(OWN_CROPS))
+    crops = (str(each.relative_to(folder)) for each in own_crops(folder))
     for place in sorted({*places, *crops}):
         path = (folder / place).parent.resolve() / Path(place).name
         if not path.is_relative_to(folder):
@@ -181,7 +183,7 @@ def _explained(destination: Destination) -> Iterator[None]:
         yield
     except OSError as error:
         is_half_done = switching.is_unfinished(destination.config_path)
-        cure = f"{switching.UNFINISHED}." if is_half_done else "Nothing was replaced."
+        cure = f"{UNFINISHED}." if is_half_done else "Nothing was replaced."
         cure += " Check the disk and the permissions, and run this again."
         path = error.filename or destination.state_dir
         raise InputError(path, "", f"cannot be written ({error.strerror})", cure) from error

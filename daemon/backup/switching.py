@@ -6,22 +6,23 @@ No daemon starts on the stand-in, and a second restore goes on from it.
 
 import contextlib
 import json
-import os
 import re
 import shlex
+import stat
 from collections.abc import Iterable
 from pathlib import Path
 
 from granaryd.daemon.backup.archive import STATE_FOLDERS
 from granaryd.daemon.backup.destination import Destination, give_like, make_folder
-from granaryd.daemon.backup.named_files import OWN_CROPS
+from granaryd.daemon.config.crops import own_crops
+from granaryd.daemon.config.strict import UNFINISHED
+from granaryd.daemon.files.listing import is_listed, listed
 from granaryd.daemon.files.replace import sync_folder, synced_file
 from granaryd.daemon.paths import exists
 from granaryd.daemon.store.formats import FILE_NAME
 from granaryd.daemon.store.salvage import READY
 from granaryd.daemon.store.witness import MARK_NAME, SPARE_NAME
 
-UNFINISHED = "A restore is unfinished"
 ASIDE = re.compile(r"before-restore-([0-9]+)(\.part)?")
 # A salvage that is ready would take the restored store's place at the next start.
 REPLACED_STATE = (f"{FILE_NAME}*", f"{READY}*", *STATE_FOLDERS, SPARE_NAME, MARK_NAME)
@@ -49,10 +50,10 @@ def is_unfinished(config_path: Path) -> bool:
 def in_the_way(destination: Destination, places: Iterable[str]) -> tuple[list[Path], list[Path]]:
     """Beside the config, and in the state folder."""
     folder = destination.folder
-    beside = {*(folder / each for each in places), *folder.glob(OWN_CROPS)}
-    found = sorted(destination.state_dir.glob("*"))
+    beside = {*(folder / each for each in places), *own_crops(folder)}
+    found = listed(destination.state_dir)
     state = [each for pattern in REPLACED_STATE for each in found if each.match(pattern)]
-    return sorted(filter(os.path.lexists, beside)), state
+    return sorted(filter(is_listed, beside)), state
 
 
 def set_aside(destination: Destination, places: Iterable[str], stand_in: Path) -> list[Path]:
@@ -90,6 +91,6 @@ def _aside(folder: Path, is_resumed: bool) -> Path:
     found = filter(None, (ASIDE.fullmatch(each.name) for each in folder.iterdir()))
     number = max((int(each[1]) for each in found), default=0)
     last = folder / f"before-restore-{number}.part"
-    if is_resumed and last.is_dir() and not last.is_symlink():
+    if is_resumed and is_listed(last) and stat.S_ISDIR(last.lstat().st_mode):
         return last
     return folder / f"before-restore-{number + 1}.part"

@@ -7,21 +7,26 @@ import msgspec
 import numpy as np
 
 from granaryd.daemon.config.strict import read_toml
-from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.errors import InputError, reading, suggest
+from granaryd.daemon.files.listing import listed
 from granaryd.daemon.grain.crop import Crop
 from granaryd.daemon.grain.moisture import equilibrium_pct
 from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
 
 SHIPPED = Path(__file__).parent.parent / "crops"
-SITE_FOLDER = "crops"
+SITE_FOLDER, CROP_FILES = "crops", "[!.]*.toml"
 SANE_PCT = (2.0, 35.0)
 
 
 def load_crops(beside: Path) -> dict[str, Crop]:
     """A site's file replaces a shipped one of its name."""
-    folders = SHIPPED, beside.parent / SITE_FOLDER
-    paths = (path for folder in folders for path in sorted(folder.glob("[!.]*.toml")))
+    paths = [*listed(SHIPPED, CROP_FILES), *own_crops(beside.parent)]
     return {path.stem: _read_crop(path) for path in paths}
+
+
+def own_crops(config_folder: Path) -> list[Path]:
+    with reading(folder := config_folder / SITE_FOLDER):
+        return listed(folder, CROP_FILES)
 
 
 def cure_for_unknown(crops: dict[str, Crop], name: str) -> str:
@@ -31,8 +36,10 @@ def cure_for_unknown(crops: dict[str, Crop], name: str) -> str:
 def _read_crop(path: Path) -> Crop:
     if not re.match(NAME_PATTERN, path.stem):
         raise InputError(path, "", "not a crop's name", f"Rename the file, using {NAME_RULE}.")
+    if not (table := read_toml(path)) and not path.stat().st_size:  # as a failed copy leaves it
+        raise InputError(path, "", "is empty", "Fill it in, or delete it.")
     try:
-        crop = msgspec.convert(read_toml(path), Crop)
+        crop = msgspec.convert(table, Crop)
     except msgspec.ValidationError as error:
         problem = str(error).replace("$.", "")
         raise InputError(path, "", problem, f"Compare it with a file in {SHIPPED}.") from error

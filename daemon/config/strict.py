@@ -23,6 +23,8 @@ from granaryd.daemon.errors import (
 KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 DEEP_KEY = re.compile(rf"(?:\.{KEY_PART}){{{limits.NESTING.most}}}")
 MOST_KEYS_NAMED = 4
+# A restore's stand-in for the config has a key that starts so, and goes on to the cure.
+UNFINISHED = "A restore is unfinished"
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -93,7 +95,7 @@ def convert[Section: msgspec.Struct](
 
 
 def unknown_key(path: Path, prefix: str, key: str, known: Iterable[str]) -> InputError:
-    if key.startswith("A restore is unfinished"):  # its stand-in for the config says what to do
+    if key.startswith(UNFINISHED):
         return InputError(path, "", *key.split(". ", 1))
     is_config = prefix.partition(".")[0] in TopSection.__struct_fields__  # and not a profile
     is_misplaced = is_config and key in TopSection.__struct_fields__ and key not in ("bus", "nose")

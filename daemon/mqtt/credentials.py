@@ -27,7 +27,7 @@ def read_password(broker: Broker) -> bytes | None:
         return broker.password.encode() if broker.password else None
     with _opened("password_file", broker.password_file) as path, path.open("rb") as file:
         content = file.read(LONGEST_PASSWORD_BYTES + 1)
-    lines = content.removeprefix(b"\xef\xbb\xbf").strip(b"\r\n").splitlines()
+    lines = [each for each in content.removeprefix(b"\xef\xbb\xbf").splitlines() if each.strip()]
     if len(lines) != 1 or len(content) > LONGEST_PASSWORD_BYTES:
         raise BrokerError("mqtt.password_file holds no password", "Write it there, on one line.")
     return lines[0]

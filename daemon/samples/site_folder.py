@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from granaryd.daemon.files.listing import listed
 from granaryd.daemon.files.table import read_table
 from granaryd.daemon.samples.folder import INDEX_NAMES, file_stem
 from granaryd.daemon.samples.index import REQUIRED
@@ -27,5 +28,5 @@ def given_labels(state_dir: Path) -> dict[str, tuple[str, str]]:
 
 def labelled_seqs(state_dir: Path) -> list[int]:
     """By the files' names, which a broken index does not hide. It may hold a few too many."""
-    files = state_dir.glob(str(site_folder(Path(), "*") / "*.csv"))
+    files = (k for folder in listed(site_folder(state_dir, "")) for k in listed(folder, "*.csv"))
     return [int(found[1]) for each in files if (found := STORED_SNIFF.search(each.name))]

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from msgspec.json import decode, encode
 
+from granaryd.daemon.files.listing import listed
 from granaryd.daemon.files.replace import sync_folder
 from granaryd.daemon.paths import exists
 from granaryd.daemon.samples.site_folder import labelled_seqs
@@ -126,7 +127,7 @@ def _copy(
 
 def finish(state_dir: Path) -> None:
     """Puts a store that is ready in the place of the old one, which is set aside whole."""
-    for ready in state_dir.glob(f"{READY}*"):
+    for ready in listed(state_dir, f"{READY}*"):
         sync_folder(state_dir)
         folder = state_dir / DAMAGED / ready.name.removeprefix(READY)
         for suffix in ("", "-wal", "-shm", "-journal"):
