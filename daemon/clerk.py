@@ -21,7 +21,7 @@ from granaryd.daemon.lots.remarks import remarks
 from granaryd.daemon.lots.site_rules import fit_to_site
 from granaryd.daemon.records import Update
 from granaryd.daemon.state_lock import lock_store
-from granaryd.daemon.store.owner import as_owner_of
+from granaryd.daemon.store.owner import as_owner_of, make_state_dir
 from granaryd.daemon.store.reader import read_ledger
 from granaryd.daemon.store.writer import Store
 from granaryd.daemon.timekeeper import Timekeeper
@@ -60,6 +60,7 @@ def check_pump_stops(ask: Callable[[Command], Any], bin_name: str) -> str | None
 
 def _enter_alone(config_path: Path, deeds: Sequence[Deed], by: str) -> Receipt:
     config = load_config(config_path, allow_unmapped=True)
+    make_state_dir(config.state_dir, config.path)
     with (
         as_owner_of(config.state_dir),
         lock_store(config.state_dir, may_wait=False),

@@ -20,6 +20,7 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.notify import watchdog_s
 from granaryd.daemon.paths import exists
 from granaryd.daemon.store.formats import FILE_NAME
+from granaryd.daemon.store.owner import make_state_dir
 
 # A folder takes one flock, and shared locks on bytes. A holder marks a byte and looks for others.
 WIRE_BYTE, STORE_BYTE = 0, 1
@@ -36,7 +37,7 @@ def lock_state_dir(config: Config) -> Iterator[int]:
     with contextlib.ExitStack() as files:
         folder = config.state_dir
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            make_state_dir(folder, config.path)
             _check_permission(folder)
             wire_lock = _open(folder, files)
             for folder in {config.state_dir.resolve(), _store_folder(config.state_dir)}:

@@ -2,7 +2,10 @@
 
 import contextlib
 import os
+import pwd
+import tempfile
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +15,9 @@ from granaryd.daemon.pin_guard import guard_pins, switch_pins_off
 from granaryd.daemon.state_lock import is_wire_held, lock_state_dir, lock_store
 from rig.disks import Disk
 from rig.header_nose import SAMPLE_PIN, HeaderNose
+from rig.programs import granaryd
+from rig.site import Site
+from rig.storage import hang_cables
 
 
 def config_with(site, state_dir):
@@ -42,6 +48,22 @@ def test_a_second_daemon_is_refused_under_any_name(paper_site, other):
     with lock_state_dir(second), lock_store(second.state_dir, may_wait=False):
         assert is_wire_held(second.state_dir)
     assert not is_wire_held(second.state_dir)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
+@pytest.mark.parametrize("is_services", [True, False])
+def test_a_state_folder_that_root_makes_is_the_daemons(is_services):
+    user = pwd.getpwnam("daemon")
+    # pytest's own folder is closed to other users.
+    with tempfile.TemporaryDirectory() as name, contextlib.closing(Site(Path(name))) as site:
+        os.chown(name, 0 if is_services else user.pw_uid, user.pw_gid)
+        site.folder.chmod(0o750)
+        hang_cables(site, "north")
+        lot = "--bin", "north", "--crop", "wheat", "--moisture", 13, "--harvested", "2020-10-01"
+        done = granaryd("lot", "load", "A", *lot, "--config", site.write())
+        assert done.returncode == 0, done.stderr
+        made = [state := site.folder / "state", state / "store.sqlite", *state.iterdir()]
+        assert {each.stat().st_uid for each in made} == {user.pw_uid}
 
 
 def test_writers_take_turns(tmp_path):

@@ -25,6 +25,7 @@ from granaryd.daemon.paths import exists
 from granaryd.daemon.service import new_alert_id
 from granaryd.daemon.site_models import NO_MODEL, load_forecasters, load_models
 from granaryd.daemon.store.formats import FILE_NAME
+from granaryd.daemon.store.owner import make_state_dir
 
 LEAST_FREE_MB, ROOMY_MB = 100, 1000
 ECHO_S = 10.0
@@ -105,7 +106,7 @@ def check_clock() -> Outcome:
 def check_disk(config: Config) -> Outcome:
     folder, store = config.state_dir, config.state_dir / FILE_NAME
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_state_dir(folder, config.path)
         with tempfile.TemporaryFile(dir=folder, buffering=0) as trial:
             trial.write(b"trial")
             os.fsync(trial.fileno())
