@@ -41,10 +41,13 @@ def backup(file: Path, force: bool, config_path: Path, as_json: bool) -> None:
     Example: sudo granaryd backup /mnt/stick/depot.zip
     """
     from granaryd.daemon.backup.making import make_backup
+    from granaryd.daemon.backup.outcome import outcome_noted
     from granaryd.daemon.backup.workplace import size_words
+    from granaryd.daemon.config.load import find_state_dir
 
     on_stop_signal(_abort)
-    made = make_backup(config_path, file, force, working)
+    with outcome_noted(find_state_dir(config_path)):
+        made = make_backup(config_path, file, force, working)
     size_bytes = made.path.stat().st_size
     lines = [f"Wrote and checked {made.path}, {size_words(size_bytes)}: {_words(made.manifest)}."]
     lines.append(

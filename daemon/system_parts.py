@@ -6,5 +6,6 @@ PARTS = {
     "store_restored": "store",
     "disk_low": "store",
     "data_dropped": "store",
+    "backup_failed": "store",
     "clock_fault": "clock",
 }

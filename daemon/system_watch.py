@@ -7,11 +7,12 @@ from granaryd.daemon.alerts import system_rules
 from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.config.schema import SYSTEM, Config
 from granaryd.daemon.learnt import Learnt
-from granaryd.daemon.records import Event, Moment, Update
+from granaryd.daemon.records import Event, Moment, Payload, Update, iso_time, time_of
 from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store import loss
 
-DROP_IS_NEWS_S = 7 * DAY_S
+DROP_IS_NEWS_S, DROP_TOLD_EVERY_S = 7 * DAY_S, DAY_S
+DROPS = Subject(SYSTEM, system_rules.DATA_DROPPED)
 SUBJECTS = [Subject(SYSTEM, kind) for kind in system_rules.KINDS]
 
 
@@ -24,6 +25,8 @@ class SystemWatch:
         alert = self._book.alert(subject := Subject(SYSTEM, kind))
         if alert and isinstance(outcome, Finding) and kind in system_rules.NOTICES:
             outcome = replace(outcome, level=alert.finding.level + 1)
+        elif isinstance(outcome, Finding) and subject == DROPS:
+            outcome = self._with_earlier_drops(outcome.evidence, now)
         self._book.tell(subject, outcome, now, update)
 
     def tell_loss(self, now: Moment, update: Update) -> None:
@@ -41,10 +44,31 @@ class SystemWatch:
 
     def end_notices(self, now: Moment, update: Update) -> None:
         for kind in system_rules.NOTICES:
-            if not (alert := self._book.alert(Subject(SYSTEM, kind))):
-                continue
-            is_old = now.utc_s - alert.changed.utc_s > DROP_IS_NEWS_S
-            if alert.acknowledged:
+            if (alert := self._book.alert(Subject(SYSTEM, kind))) and alert.acknowledged:
                 self.tell(kind, system_rules.IS_NOTED, now, update)
-            elif is_old and kind == system_rules.DATA_DROPPED:
-                self.tell(kind, system_rules.IS_OLD_NEWS, now, update)
+        self._follow_drops(now, update)
+
+    def _with_earlier_drops(self, step: Payload, now: Moment) -> Finding:
+        """A further step only freshens the open alert, which holds the sum of them all."""
+        alert = self._book.alert(DROPS)
+        before = alert.finding.evidence if alert else {}
+        unsent = before.get("unsent_events", 0) + step["unsent_events"]
+        evidence = before | step | {"unsent_events": unsent, "last_drop": iso_time(now.utc_s)}
+        finding = system_rules.all_dropped(evidence, self._config)
+        return finding if alert else replace(finding, level=_drop_level(evidence))
+
+    def _follow_drops(self, now: Moment, update: Update) -> None:
+        if not (alert := self._book.alert(DROPS)):
+            return
+        finding, told = alert.finding, alert.changed
+        last_s = time_of(finding.evidence.get("last_drop", iso_time(told.utc_s)))
+        if (level := _drop_level(finding.evidence)) > finding.level:
+            if abs(now.utc_s - told.utc_s) >= DROP_TOLD_EVERY_S:
+                self._book.tell(DROPS, replace(finding, level=level), now, update)
+        elif now.utc_s - last_s > DROP_IS_NEWS_S:
+            self._book.tell(DROPS, system_rules.IS_OLD_NEWS, now, update)
+
+
+def _drop_level(evidence: Payload) -> int:
+    """It rises with each kind of data that goes, and each event that the broker will miss."""
+    return sum(key.endswith("_through") for key in evidence) + int(evidence["unsent_events"])

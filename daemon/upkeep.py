@@ -1,6 +1,7 @@
-"""Looking after the store, the disk and the clock, in the main loop's own time."""
+"""Looking after the store, its backups, the disk and the clock, in the main loop's own time."""
 
 import contextlib
+import logging
 import math
 import threading
 from collections.abc import Callable, Iterator
@@ -9,7 +10,14 @@ from typing import NamedTuple
 
 from granaryd.daemon.alerts import system_rules
 from granaryd.daemon.alerts.book import Finding
-from granaryd.daemon.alerts.system_rules import CLOCK_FAULT, DATA_DROPPED, DISK_LOW, STORE_FAULT
+from granaryd.daemon.alerts.system_rules import (
+    BACKUP_FAILED,
+    CLOCK_FAULT,
+    DATA_DROPPED,
+    DISK_LOW,
+    STORE_FAULT,
+)
+from granaryd.daemon.backup.outcome import last_failure
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.limits import MB
@@ -28,6 +36,8 @@ BETWEEN_DELETES_S = 0.05
 DISPUTE_TOLD_AFTER_S = 6 * 3600
 
 Verdict = tuple[str, Finding | str]
+
+log = logging.getLogger(__name__)
 
 
 class Round(NamedTuple):
@@ -75,6 +85,7 @@ class Upkeep:
         with contextlib.suppress(*STORE_ERRORS, OSError):  # the file has noted it
             found = self._keep_room(config, now_s)
         found.verdicts.extend(self._judge_writes(config))
+        found.verdicts.extend(_judge_backup(config))
         if not dispute or abs(dispute.ahead_s) < LEAST_DISPUTE_S:
             found.verdicts.append((CLOCK_FAULT, system_rules.CLOCKS_AGREE))
         elif dispute.lasted_s >= DISPUTE_TOLD_AFTER_S:
@@ -101,7 +112,12 @@ class Upkeep:
         file, verdicts = self._store.file, list[Verdict]()
         room = retention.measure(file, config.top.store_limit_mb)
         self.store_mb, may_write = round(room.used / MB), file.is_writable and not file.damage
-        if may_write and retention.delete_some(file):
+        try:
+            is_deleting = may_write and retention.delete_some(file)
+        except OSError as error:  # so the store fills, which is told
+            log.error("Nothing is dropped, since the labelled sniffs cannot be read (%s).", error)
+            is_deleting = may_write = False
+        if is_deleting:
             self.due_s = self.due_s if file.failure else now_s + BETWEEN_DELETES_S
             return Round([], {})
         if dropped := retention.choose(file, room) if may_write and not file.failure else {}:
@@ -123,6 +139,17 @@ class Upkeep:
     def _note_damage(self, stream: str, words: str) -> None:
         if stream == self._store.stream:  # or it has been salvaged since
             self._store.file.damage = words
+
+
+def _judge_backup(config: Config) -> Iterator[Verdict]:
+    try:
+        cause = last_failure(config.state_dir)
+    except OSError:  # a note that cannot be read neither raises nor clears
+        return
+    yield (
+        BACKUP_FAILED,
+        system_rules.IS_BACKED_UP if cause is None else system_rules.backup_failed(cause, config),
+    )
 
 
 def _rounded_mb(size_bytes: int) -> int:

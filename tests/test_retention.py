@@ -13,6 +13,7 @@ from granaryd.daemon.upkeep import Upkeep
 from rig.site import smell
 from rig.storage import DAY_S, HOUR_S, MIDNIGHT_S, SENSORS, Storage
 
+FILLER = "CREATE TABLE filler AS SELECT zeroblob(750000)"  # so that the least limit is soon met
 SMELL = [0.3, 0.1, 0.2, 0.3, 0.1, 0.2, 0.3, 0.1]
 
 
@@ -29,6 +30,7 @@ class Kept(Storage):
     def live(self, days, temp_c=20.0):
         for _ in range(days):
             self.hold(1, temp_c)
+            self.keep_up()
             self.sniff(SMELL, samples=400)
             self.keep_up()
             (pages,) = self.store.file.query("PRAGMA page_count")[0]
@@ -62,7 +64,7 @@ def test_curves_go_first_then_sweeps_and_the_record_stays(kept, cli):
     folder.add([sniffs.entry(labelled, kept.config)], "sound", "one")
     while not kept.drops():
         kept.live(1)
-    assert list(kept.drops()[0]) == ["curves_through", "unsent_events"]
+    assert list(kept.drops()[0]) == ["curves_through", "unsent_events", "last_drop"]
     assert sniffs.one(plain.seq).problems == [IS_DROPPED]
     assert StoredHistory(kept.config.state_dir).count("north", "sweep", 0, MIDNIGHT_S + DAY_S) == 12
     while sum("readings_through" in each for each in kept.drops()) < 15:
@@ -77,8 +79,6 @@ def test_curves_go_first_then_sweeps_and_the_record_stays(kept, cli):
     outbox = kept.store.outbox(0, 10**6)
     assert sum(topic.endswith("alert") for _, topic, _ in outbox) == len(kept.alerts)
     assert kept.store.outbox_depth() == len(outbox)
-    announced = sum(each["unsent_events"] for each in kept.drops())
-    assert announced == outbox[-1][0] - len(outbox)
 
     assert history.span_s("north")[0] == MIDNIGHT_S
     assert history.series("north", SENSORS, MIDNIGHT_S, MIDNIGHT_S + DAY_S, 100).high.max() == 42
@@ -90,6 +90,9 @@ def test_curves_go_first_then_sweeps_and_the_record_stays(kept, cli):
         "has dropped sweeps" in cli("export", "readings", *options, kept.site.folder / "a.csv").out
     )
     assert cli("export", "sniffs", "--labelled", *options, kept.site.folder / "a.zip").status == 0
+    kept.wait(1)
+    kept.keep_up()
+    assert kept.drops()[-1]["unsent_events"] == outbox[-1][0] - len(outbox)
 
 
 def test_a_filling_disk_is_told_and_stops_the_store_from_growing(paper_site, monkeypatch):
@@ -105,3 +108,43 @@ def test_a_filling_disk_is_told_and_stops_the_store_from_growing(paper_site, mon
     monkeypatch.undo()
     kept.live(9)
     assert kept.monitor.open_alerts() == []
+
+
+def test_a_tiny_store_tells_of_each_kind_that_it_drops_once(paper_site):
+    kept, reaches = Kept(paper_site, limit_mb=1), set()
+    kept.store.file.db.execute(FILLER)
+    for _ in range(30):
+        kept.live(1)
+        kept.store.confirm(10**9, ())
+        for alert in kept.monitor.open_alerts():
+            kept._commit(kept.monitor.acknowledge(alert["id"], kept._now())[1])
+            reaches.add(alert["evidence"].get("readings_through"))
+    told = [each["state"] for each in kept.alerts if each["state"] != "acknowledged"]
+    assert len(reaches) > 5 and told == ["raised", "escalated"]
+
+
+def test_nothing_is_deleted_while_the_labels_cannot_be_read(paper_site):
+    kept = Kept(paper_site, limit_mb=1)
+    kept.store.file.db.execute(FILLER)
+    (folder := site_folder(kept.config.state_dir, "main")).parent.mkdir()
+    folder.symlink_to(folder)  # even root cannot read a loop
+    kept.live(12)
+    sniffs = StoredSniffs(kept.config.state_dir).select(Selection())
+    assert [each.problems for each in sniffs] == [[]] * 12
+    assert [each["kind"] for each in kept.alerts] == ["data_dropped", "disk_low"]
+
+
+def test_a_failed_backup_is_told_once_until_one_succeeds(kept, cli, tmp_path, monkeypatch):
+    def back_up():
+        status = cli("backup", tmp_path / "stick/a.zip", "--config", kept.config.path).status
+        kept.live(1)
+        return status, [f"{each['kind']} {each['state']}" for each in kept.alerts]
+
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    kept.live(1)
+    assert kept.alerts == []
+    assert back_up() == (2, ["backup_failed raised"])
+    assert kept.alerts[0]["severity"] == "warning" and "is mounted" in kept.alerts[0]["message"]
+    assert back_up() == (2, ["backup_failed raised"])
+    (tmp_path / "stick").mkdir()
+    assert back_up() == (0, ["backup_failed raised", "backup_failed cleared"])

@@ -3,20 +3,22 @@
 from collections.abc import Mapping
 
 from granaryd.daemon.alerts.book import Finding, Severity
+from granaryd.daemon.backup.outcome import NOTE_NAME
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.lots.times import local_minute
-from granaryd.daemon.records import Payload, Through, iso_time
+from granaryd.daemon.records import Payload, Through, iso_time, time_of
 from granaryd.daemon.store.loss import Loss
 from granaryd.daemon.timekeeper import Dispute
 from granaryd.daemon.words import clock_words
 
 STORE_FAULT, DISK_LOW, CLOCK_FAULT = "store_fault", "disk_low", "clock_fault"
-DATA_DROPPED = "data_dropped"
+DATA_DROPPED, BACKUP_FAILED = "data_dropped", "backup_failed"
 # These tell of something that is over, so acknowledging one clears it.
-NOTICES = ("store_damaged", "store_restored", DATA_DROPPED)
-KINDS = (STORE_FAULT, DISK_LOW, CLOCK_FAULT, *NOTICES)
+NOTICES = ("store_damaged", "store_restored")
+KINDS = (STORE_FAULT, DISK_LOW, CLOCK_FAULT, DATA_DROPPED, BACKUP_FAILED, *NOTICES)
 IS_NOTED = "It has been acknowledged."
 IS_OLD_NEWS = "Nothing more has been dropped for a week."
+IS_BACKED_UP = "A backup has been made since, or the note of its failure was deleted."
 HAS_ROOM = "There is room again."
 CLOCKS_AGREE = "The Pi's clock and granaryd's time agree again."
 IS_FORGOTTEN = "It was lost with the store, and nothing was cured. If its cause lasts, it returns."
@@ -58,18 +60,33 @@ def over_limit(used_mb: int, config: Config) -> Finding:
 
 
 def data_dropped(dropped: Mapping[str, Through], unsent: int, config: Config) -> Finding:
+    through = {f"{what}_through": iso_time(each.utc_s) for what, each in dropped.items()}
+    return all_dropped(through | {"unsent_events": unsent}, config)
+
+
+def all_dropped(evidence: Payload, config: Config) -> Finding:
     spans = " and ".join(
-        f"{DROPPED_WORDS[what]} up to {local_minute(each.utc_s, config.zone)}"
-        for what, each in dropped.items()
+        f"{words} up to {local_minute(time_of(through), config.zone)}"
+        for what, words in DROPPED_WORDS.items()
+        if (through := evidence.get(f"{what}_through"))
     )
+    unsent = evidence["unsent_events"]
     undelivered = f" The broker had yet to get {unsent} of them." * bool(unsent)
     return _finding(
         f"To stay within its bound, the store drops its {spans}.{undelivered} Alerts, lots, "
         "laboratory results, labelled sniffs and daily figures stay.",
         "None. To keep more, raise store_limit_mb or make room on the disk.",
-        {f"{what}_through": iso_time(each.utc_s) for what, each in dropped.items()}
-        | {"unsent_events": unsent},
+        evidence,
         severity="info",
+    )
+
+
+def backup_failed(cause: str, config: Config) -> Finding:
+    return _finding(
+        f"The last backup failed. {cause}",
+        "Mend that, and run `granaryd backup` again. If you want no backups, delete "
+        f"{config.state_dir / NOTE_NAME}.",
+        {"cause": cause},
     )
 
 
