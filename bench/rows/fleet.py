@@ -103,9 +103,11 @@ def measure(stage, length):
     time.sleep(LAST_ARRIVALS_S)
     subscriber.kill()
     reader.join()
-    counter = stage.listen(DROPPED, "-C", "1", stdout=subprocess.PIPE)
-    print(f"Mosquitto dropped {int(counter.stdout.read())} messages for a full queue.")
-    lost = sum(len(set(due) - set(seqs[name])) for name in names)
+    lost_by_seq = collections.Counter(seq for name in names for seq in set(due) - set(seqs[name]))
+    if lost := lost_by_seq.total():
+        print(f"Lost most, by seq: {dict(lost_by_seq.most_common(10))}")
+        counter = stage.listen(DROPPED, "-C", "1", "-W", "15", stdout=subprocess.PIPE, text=True)
+        print("Messages that Mosquitto dropped for a full queue:", *counter.stdout.read().split())
     repeats = sum(len(each) - len(set(each)) for each in seqs.values())
     found = f"{DAEMONS} daemons: {lost} of {DAEMONS * len(due)} events lost, {repeats} repeated"
     yield Figure(found, "none lost", lost == 0)
