@@ -23,6 +23,7 @@ from service_steps import installing, passwords, restoring, running, salvaging, 
 STEPS = (
     installing.refuses_a_python_that_the_service_cannot_run,
     installing.installs_offline,
+    installing.trusts_the_systems_authorities_alone,
     installing.mosquitto_is_on_loopback_only,
     installing.does_not_loop_without_a_config,
     installing.runs_as_its_user,

@@ -52,6 +52,17 @@ def installs_offline(system):
     return f"{took_s:.0f} s with --train and Mosquitto, with umask 077"
 
 
+def trusts_the_systems_authorities_alone(system):
+    system.run(f"""
+        mkdir -p /etc/ssl/certs
+        {PYTHON_HOME}/bin/openssl req -x509 -newkey rsa -nodes -subj /CN=depot \
+            -keyout /srv/authority.key -out /etc/ssl/certs/ca-certificates.crt
+    """)
+    ask = "import ssl; print(*(k['subject'] for k in ssl.create_default_context().get_ca_certs()))"
+    trusted = system.run(f'/opt/granaryd/bin/python -c "{ask}"')
+    assert trusted == "((('commonName', 'depot'),),)", trusted
+
+
 def mosquitto_is_on_loopback_only(system):
     sockets = [line.split() for line in system.run("cat /proc/net/tcp*").splitlines()]
     listening = [columns[1] for columns in sockets if columns[3] == "0A"]
