@@ -47,11 +47,9 @@ def start_collectd(stage):
         f'<Plugin mqtt>\n<Publish "out">\nHost "127.0.0.1"\nPort "{stage.broker.port}"\n'
         f"</Publish>\n</Plugin>\n"
     )
-    if subprocess.run([program, "-t", "-C", config]).returncode:
-        return None
     process = stage.start([program, "-f", "-C", config], stderr=subprocess.DEVNULL)
-    eventually(lambda: requests)
-    return psutil.Process(process.pid), requests
+    eventually(lambda: requests or process.poll() is not None)
+    return (psutil.Process(process.pid), requests) if requests else None
 
 
 def start_bare_loop(stage):
