@@ -5,7 +5,7 @@ from pathlib import Path
 from granaryd.daemon.errors import read_bytes
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.limits import MODEL_FILE
-from granaryd.daemon.paths import exists
+from granaryd.daemon.paths import exists, listed
 
 READABLE_BY_ALL = 0o644
 OPEN_FOLDER = 0o755
@@ -21,9 +21,7 @@ class Shelf:
         return self._folder / f"{slot}.onnx"
 
     def slots(self) -> list[str]:
-        # A glob would pass off a folder that may not be read as an empty one.
-        paths = self._folder.iterdir() if exists(self._folder) else ()
-        return sorted(path.stem for path in paths if path.suffix == ".onnx")
+        return sorted(path.stem for path in listed(self._folder, "*.onnx"))
 
     def install(self, slot: str, content: bytes) -> bool:
         """False if it was there already."""
@@ -45,7 +43,7 @@ class Shelf:
         return kept
 
     def _kept(self, pile: str, slot: str) -> list[Path]:
-        return sorted((self._folder / pile / slot).glob("[0-9]" * 4 + ".onnx"))
+        return listed(self._folder / pile / slot, "[0-9]" * 4 + ".onnx")
 
     def _keep(self, pile: str, slot: str, content: bytes) -> Path:
         number = max((int(each.stem) for each in self._kept(pile, slot)), default=0) + 1

@@ -118,6 +118,14 @@ class Timekeeper:
         return NTP_WAITS_S if kept.vouched_s and ahead_s > LONGEST_OUTAGE_S else 0.0
 
 
+def not_before(utc_s: float, read: Moment, boot_id: str) -> dict[str, bytes]:
+    """Memory in place of one that was lost, if the Pi has woken before a time known to be past."""
+    if read.clock_trusted or read.utc_s >= utc_s:
+        return {}
+    now_s = read.monotonic_s
+    return {KEY: msgspec.msgpack.encode(Kept(boot_id, utc_s - now_s, _claim_s(read), now_s, now_s))}
+
+
 def is_rebooted(memory: Mapping[str, bytes], boot_id: str) -> bool:
     """Since the last record."""
     return KEY in memory and msgspec.msgpack.decode(memory[KEY], type=Kept).boot_id != boot_id

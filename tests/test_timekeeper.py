@@ -1,5 +1,6 @@
 """A Pi's clock, which boots in the past and jumps."""
 
+import contextlib
 from concurrent import futures
 
 import pytest
@@ -12,8 +13,10 @@ from granaryd.daemon.lots.site_rules import unpumped_bins
 from granaryd.daemon.records import Moment, time_of
 from granaryd.daemon.service import open_service
 from granaryd.daemon.stopwatch import Stopwatch
+from granaryd.daemon.store.writer import Store
 from granaryd.daemon.timekeeper import Timekeeper
 from rig.storage import DAY_S, HOUR_S, Storage
+from rig.years.world import PiClock, World
 
 YEAR_S, START_S = 365 * DAY_S, 1.8e9
 
@@ -109,6 +112,17 @@ def test_what_is_learnt_counts_an_outage_once_ntp_tells_its_length():
 def leap(store, days, by_ntp):
     store.wall_offset_s, store.clock_trusted = store.wall_offset_s + days * DAY_S, by_ntp
     return store._commit(store.monitor.leap(days * DAY_S, store._now()))
+
+
+def test_a_store_that_is_lost_in_1970_goes_on_from_its_last_entry(paper_site):
+    store = Storage(paper_site)
+    store.load()
+    store.store.close()
+    store.store.file.path.unlink()
+    clock = PiClock(World(start_utc_s=60.0))
+    with contextlib.closing(Store(store.config, clock)) as saved:
+        assert clock.kept_now(saved.memory()).utc_s == store.now_s
+        assert {each.recorded_s for each in saved.entries()} == {store.now_s}
 
 
 def test_ntp_redates_what_was_entered_before_it_answered(paper_site):

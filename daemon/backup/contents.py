@@ -9,8 +9,8 @@ from granaryd.daemon.backup.named_files import named_files
 from granaryd.daemon.config.crops import own_crops
 from granaryd.daemon.config.strict import read_toml
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.listing import is_listed
 from granaryd.daemon.files.replace import DRAFT_PATTERN
+from granaryd.daemon.paths import is_listed
 
 
 def config_files(config_path: Path) -> dict[str, Path]:

@@ -16,9 +16,8 @@ from granaryd.daemon.backup.archive import STATE_FOLDERS
 from granaryd.daemon.backup.destination import Destination, give_like, make_folder
 from granaryd.daemon.config.crops import own_crops
 from granaryd.daemon.config.strict import UNFINISHED
-from granaryd.daemon.files.listing import is_listed, listed
 from granaryd.daemon.files.replace import sync_folder, synced_file
-from granaryd.daemon.paths import exists
+from granaryd.daemon.paths import exists, is_listed, listed
 from granaryd.daemon.store.formats import FILE_NAME
 from granaryd.daemon.store.salvage import READY
 from granaryd.daemon.store.witness import MARK_NAME, SPARE_NAME

@@ -8,9 +8,9 @@ import numpy as np
 
 from granaryd.daemon.config.strict import read_toml
 from granaryd.daemon.errors import InputError, reading, suggest
-from granaryd.daemon.files.listing import listed
 from granaryd.daemon.grain.crop import Crop
 from granaryd.daemon.grain.moisture import equilibrium_pct
+from granaryd.daemon.paths import listed
 from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
 
 SHIPPED = Path(__file__).parent.parent / "crops"

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from granaryd.daemon.files.listing import listed
 from granaryd.daemon.files.table import read_table
+from granaryd.daemon.paths import listed
 from granaryd.daemon.samples.folder import INDEX_NAMES, file_stem
 from granaryd.daemon.samples.index import REQUIRED
 

@@ -14,9 +14,8 @@ from pathlib import Path
 
 from msgspec.json import decode, encode
 
-from granaryd.daemon.files.listing import listed
 from granaryd.daemon.files.replace import sync_folder
-from granaryd.daemon.paths import exists
+from granaryd.daemon.paths import exists, listed
 from granaryd.daemon.samples.site_folder import labelled_seqs
 from granaryd.daemon.store import loss
 from granaryd.daemon.store.connections import STORE_ERRORS, empty_store, open_to_read

@@ -26,7 +26,7 @@ from granaryd.daemon.store.rows import BinForm
 from granaryd.daemon.store.soundness import is_message
 from granaryd.daemon.store.waiting import Waiter, Waiting
 from granaryd.daemon.store.witness import Spare, read_mark, write_mark, write_spare
-from granaryd.daemon.timekeeper import is_rebooted
+from granaryd.daemon.timekeeper import is_rebooted, not_before
 
 MOST_COMMANDS = 100_000
 # Retention leaves only alerts among the oldest rows. Counting all would read the whole backlog.
@@ -197,8 +197,11 @@ class Store:
 
     def _renew(self, why: Loss) -> None:
         """What is missing may have been a fumigation, and events that were published."""
+        past, clock = self._past, self._clock
+        if past.entries:
+            last_s = past.entries[-1].recorded_s
+            past.memory = not_before(last_s, clock.now(), clock.boot_id) | past.memory
         self._doubt(why.cause)
-        past = self._past
         past.stream, past.memory[loss.KEY], self._is_renewed = new_stream(), encode(why), True
         self._write_mark(must_last=True)
 

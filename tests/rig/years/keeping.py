@@ -75,7 +75,9 @@ class Keeping:
         require(self.is_harmed or self._has_lost_memory or not losses, "no loss is made up", losses)
         if self.is_harmed and losses:
             return
-        unsent = sum(each["evidence"].get("unsent_events", 0) for each in drops)
+        unsent = sum(
+            {k["id"]: k["evidence"]["unsent_events"] for k in drops if k["evidence"]}.values()
+        )
         require(len(heard.gaps) <= unsent, "a gap is announced", heard.gaps[:9], unsent)
         with contextlib.closing(sqlite3.connect(trial.disk.path)) as db:
             self._audit_store(lambda query: [row[0] for row in db.execute(query)], drops)
