@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -113,10 +113,13 @@ class Bed:
             told_pct = np.where(np.isnan(held_pct), shared_pct, probes_pct) + bed.offset_pct
             moisture_pct = _held(self.moisture_pct, told_pct)
             doubt_pct = _held(self.doubt_pct, 0 * told_pct)
-            bed = replace(
-                bed, moisture_pct=moisture_pct[-1], doubt_pct=doubt_pct[-1], probe_pct=held_pct[-1]
-            )
+            bed = bed._after(moisture_pct=moisture_pct, doubt_pct=doubt_pct, probe_pct=held_pct)
         return bed, Conditions(temp_c, moisture_pct, doubt_k, doubt_pct)
+
+    def _after(self, **by_day: Floats) -> Self:
+        """Each last row is copied, or it would keep all the days in memory."""
+        latest: dict[str, Any] = {name: rows[-1].copy() for name, rows in by_day.items()}
+        return replace(self, **latest)
 
     def _first_offset_pct(self, probes_pct: Floats) -> float:
         """New probes may find the grain wetter than it was said to be, but not drier."""
@@ -141,13 +144,7 @@ class Bed:
         steps_k = self.bulk.layer_means(temps_c - read_c[:-1])
         drift_k = np.where(np.isnan(steps_k), 0, steps_k).cumsum(axis=0)[:, layer_of]
         own_c = _held(self.temp_c, temps_c - drift_k) + drift_k
-        bed = replace(
-            self,
-            layer_c=layer_c[-1],
-            layer_read_day=read_day[-1],
-            temp_c=own_c[-1],
-            read_c=read_c[-1],
-        )
+        bed = self._after(layer_c=layer_c, layer_read_day=read_day, temp_c=own_c, read_c=read_c)
         temp_c = np.where(np.isnan(own_c), _or_mean(layer_c)[:, layer_of], own_c)
         doubt_k = np.maximum(_doubt_k(days[:, None] - read_day)[:, layer_of], DEAD_SENSOR_DOUBT_K)
         doubt_k[~np.isnan(temps_c) | ~self.holds] = 0

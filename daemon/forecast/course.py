@@ -167,7 +167,7 @@ class Course:
                 for name, pace in self.paces.items()
             }
         self.wear, self.day = replace(self.wear, bed=bed, totals=totals), until_day
-        self.latest = Conditions(*(each[-1] for each in conditions))
+        self.latest = Conditions(*(each[-1].copy() for each in conditions))  # and no more days
         means = bed.bulk.layer_means
         new = means(temps_c), *(means(each, bed.holds) for each in conditions[:2]), air_c
         kept = (each[: first_day - self.first_day] for each in self.series)
