@@ -24,7 +24,7 @@ def list_alerts(config_path: Path, as_json: bool) -> None:
     Example: granaryd alert list --config sim-site/granaryd.toml
     """
     from granaryd.cli.status import alert_words
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import Status, ask_daemon
 
     status = ask_daemon(find_state_dir(config_path), Status())
@@ -46,7 +46,7 @@ def ack(alert_id: str, config_path: Path, as_json: bool) -> None:
 
     Example: granaryd alert ack 3fa85f64c2d1 --config sim-site/granaryd.toml
     """
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import Acknowledge, ask_daemon
 
     found = ask_daemon(find_state_dir(config_path), Acknowledge(alert_id))

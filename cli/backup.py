@@ -43,7 +43,7 @@ def backup(file: Path, force: bool, config_path: Path, as_json: bool) -> None:
     from granaryd.daemon.backup.making import make_backup
     from granaryd.daemon.backup.outcome import outcome_noted
     from granaryd.daemon.backup.workplace import size_words
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
 
     on_stop_signal(_abort)
     with outcome_noted(find_state_dir(config_path)):

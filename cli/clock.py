@@ -24,7 +24,7 @@ def accept(config_path: Path) -> None:
 
     Example: sudo granaryd clock accept
     """
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import AcceptClock, ask_daemon
     from granaryd.daemon.words import span_words
 

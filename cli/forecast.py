@@ -25,7 +25,7 @@ def forecast(bins: tuple[str, ...], layers: bool, config_path: Path, as_json: bo
 
     Example: granaryd forecast north --layers
     """
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import Forecast, Status, ask_daemon
 
     state_dir = find_state_dir(config_path)

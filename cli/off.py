@@ -19,8 +19,9 @@ def off(config_path: Path | None) -> None:
     """
     import contextlib
 
-    from granaryd.daemon.config.load import find_state_dir, load_config
+    from granaryd.daemon.config.load import load_config
     from granaryd.daemon.config.schema import DEFAULT_STATE_DIR
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.pin_guard import switch_pins_off, switch_unrecorded_pins_off
 
     path = config_path or rooted(DEFAULT_CONFIG)

@@ -16,7 +16,7 @@ def reload(config_path: Path) -> None:
 
     Example: sudo granaryd reload
     """
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import Reload, Status, ask_daemon
 
     if refusal := ask_daemon(state_dir := find_state_dir(config_path), Reload()):

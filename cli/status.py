@@ -31,7 +31,7 @@ def status(config_path: Path, as_json: bool) -> None:
 
     Example: sudo granaryd status
     """
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import CompareConfig, Status, ask_daemon
 
     state_dir = find_state_dir(config_path)

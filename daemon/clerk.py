@@ -9,7 +9,8 @@ from typing import Any
 import msgspec
 
 from granaryd.daemon.clock import Clock
-from granaryd.daemon.config.load import find_state_dir, load_config
+from granaryd.daemon.config.load import load_config
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.control import Command, Enter, Entries, NotRunningError, Status, ask_daemon
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.checks import LedgerError

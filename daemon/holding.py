@@ -6,9 +6,10 @@ import numpy as np
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.grain.aeration import Grain
-from granaryd.daemon.grain.bulk import Bulk, Floats, Surface
+from granaryd.daemon.grain.bulk import Bulk, Floats
 from granaryd.daemon.grain.crop import Crop
 from granaryd.daemon.grain.moisture import equilibrium_pct
+from granaryd.daemon.grain.surface import Surface
 from granaryd.daemon.lots.lot import Lot
 from granaryd.daemon.records import Payload
 from granaryd.daemon.sweep import BinSweep

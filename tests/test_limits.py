@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from granaryd.daemon import limits
-from granaryd.daemon.config.load import find_state_dir
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files import workbook_jobs
 from granaryd.daemon.files.layout import read_layout

@@ -13,7 +13,8 @@ import msgspec
 
 from granaryd.cli.common import print_json
 from granaryd.daemon.clerk import enter
-from granaryd.daemon.config.load import find_state_dir, load_config
+from granaryd.daemon.config.load import load_config
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.control import NotRunningError, Status, ask_daemon
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.log_times import date_orders, parse_time

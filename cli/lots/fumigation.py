@@ -65,7 +65,7 @@ def end(**typed: Any) -> None:
     """
     from granaryd.cli.lots.entering import enter_typed
     from granaryd.daemon.clerk import current_ledger
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.lots.deeds import Release
     from granaryd.daemon.lots.words import release_words
 
@@ -128,7 +128,7 @@ def list_fumigations(config_path: Path, as_json: bool) -> None:
 
 def _wait_for_pump(config_path: Path, bin_name: str) -> None:
     from granaryd.daemon.clerk import check_pump_stops
-    from granaryd.daemon.config.load import find_state_dir
+    from granaryd.daemon.config.state_dir import find_state_dir
     from granaryd.daemon.control import NotRunningError, ask_daemon
     from granaryd.daemon.state_lock import is_wire_held
 

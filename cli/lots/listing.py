@@ -8,7 +8,7 @@ import click
 from granaryd.cli.common import print_json, print_table
 from granaryd.cli.lots.entering import print_entry, site_zone
 from granaryd.daemon.clerk import current_ledger
-from granaryd.daemon.config.load import find_state_dir
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.lots.checks import LedgerError
 from granaryd.daemon.lots.deeds import Result
 from granaryd.daemon.lots.ledger import Ledger

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from granaryd.daemon.config.load import find_state_dir
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import sync_folder
 from granaryd.daemon.paths import exists

@@ -9,8 +9,9 @@ from granaryd.daemon.commissioning import check_pumps as pumps
 from granaryd.daemon.commissioning import check_system as system
 from granaryd.daemon.commissioning.access import Direct, open_access
 from granaryd.daemon.commissioning.outcome import Outcome, State
-from granaryd.daemon.config.load import find_state_dir, load_config
+from granaryd.daemon.config.load import load_config
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.control import CompareConfig, Status, ask_daemon, is_running
 from granaryd.drivers.assembly import devices_of
 

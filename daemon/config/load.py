@@ -13,7 +13,6 @@ from granaryd.daemon.config.latitude import season_latitude_deg, system_zone
 from granaryd.daemon.config.mqtt import plan_broker
 from granaryd.daemon.config.profiles import plan_devices
 from granaryd.daemon.config.schema import (
-    DEFAULT_STATE_DIR,
     BinSection,
     Config,
     Layout,
@@ -22,16 +21,15 @@ from granaryd.daemon.config.schema import (
     TopSection,
     WebSection,
 )
-from granaryd.daemon.config.strict import convert, parse_toml, read_toml
+from granaryd.daemon.config.strict import convert, read_toml
 from granaryd.daemon.config.web import plan_web
 from granaryd.daemon.config.wiring import check_wiring
-from granaryd.daemon.errors import InputError, check_limit, read_bytes
+from granaryd.daemon.errors import InputError, check_limit
 from granaryd.daemon.files.layout import read_layout
 from granaryd.drivers.keys import NAME_PATTERN, NAME_RULE
 from granaryd.drivers.settings import BusSettings, kind_of
 
 BUS_KINDS = {kind_of(schema): schema for schema in get_args(BusSettings)}
-STATE_DIR_LINE = re.compile(r"""^[ \t]*["']?state_dir\b.*""", re.MULTILINE)
 
 
 def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
@@ -73,16 +71,6 @@ def load_config(path: Path, *, allow_unmapped: bool = False) -> Config:
     )
     check_wiring(config, allow_unmapped)
     return config
-
-
-def find_state_dir(path: Path) -> Path:
-    """Only that key is read: a running daemon must stay within reach while its config is broken."""
-    line = STATE_DIR_LINE.search(read_bytes(path).decode("utf-8-sig", errors="replace"))
-    try:
-        state_dir = parse_toml(line[0].strip(), path)["state_dir"] if line else DEFAULT_STATE_DIR
-        return path.absolute().parent / Path(state_dir)
-    except (InputError, KeyError, TypeError) as error:
-        raise InputError(path, "state_dir", "wrong value", "It takes a path in quotes.") from error
 
 
 def _layouts(bins: dict[str, BinSection], path: Path) -> dict[str, Layout]:

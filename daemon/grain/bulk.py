@@ -1,23 +1,17 @@
 """A bin's sensors as places in a bulk of grain. Each array has the places as its last axis."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from granaryd.daemon.grain.surface import Surface
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 PlacesM = Mapping[str, tuple[float, float, float]]
 
 THICKEST_LAYER_M = 0.45
-
-
-class Surface(NamedTuple):
-    """Depths below the full line: at the outermost cables, and in the middle."""
-
-    level_m: float = 0.0
-    centre_level_m: float = 0.0
 
 
 class Bulk:

@@ -4,7 +4,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from granaryd.daemon.grain.bulk import Surface
+from granaryd.daemon.grain.surface import Surface
 
 
 class Act(Struct, frozen=True, kw_only=True, omit_defaults=True, tag_field="deed", tag=str.lower):

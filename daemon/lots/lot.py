@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
-from granaryd.daemon.grain.bulk import Surface
 from granaryd.daemon.grain.crop import Crop
+from granaryd.daemon.grain.surface import Surface
 from granaryd.daemon.lots.deeds import (
     Close,
     Level,

@@ -4,8 +4,9 @@ import re
 from datetime import UTC
 
 from granaryd.daemon.config.crops import SHIPPED, SITE_FOLDER
-from granaryd.daemon.config.load import find_state_dir, load_config
+from granaryd.daemon.config.load import load_config
 from granaryd.daemon.config.profiles import load_profile
+from granaryd.daemon.config.state_dir import find_state_dir
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.layout import read_layout
 from granaryd.daemon.files.log import open_log
