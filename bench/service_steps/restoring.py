@@ -44,14 +44,14 @@ def nightly_backup_is_restored_on_a_new_card(system):
         system.path(path).write_text(text)
     stream = next_sweep(system)["stream"]
     system.run(f"""
-        mkdir /mnt/stick
+        mkdir -p /mnt/stick/backups
         systemctl enable --now granaryd-backup.timer
         systemctl start granaryd-backup
         systemctl disable --now granaryd-backup.timer
         systemctl stop granaryd
         find {STATE} -mindepth 1 -delete
         find /etc/granaryd -type f -delete
-        {AS_SUDO} granaryd restore /mnt/stick/granaryd-???.zip
+        {AS_SUDO} granaryd restore /mnt/stick/backups/granaryd-???.zip
         systemctl start granaryd
     """)
     assert_restored(system, stream)
