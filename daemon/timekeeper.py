@@ -122,8 +122,9 @@ def not_before(utc_s: float, read: Moment, boot_id: str) -> dict[str, bytes]:
     """Memory in place of one that was lost, if the Pi has woken before a time known to be past."""
     if read.clock_trusted or read.utc_s >= utc_s:
         return {}
-    now_s = read.monotonic_s
-    return {KEY: msgspec.msgpack.encode(Kept(boot_id, utc_s - now_s, _claim_s(read), now_s, now_s))}
+    # The boot lies after it, or NTP would redate an entry of that time as one of this boot.
+    kept = Kept(boot_id, utc_s + SAME_S, _claim_s(read), read.monotonic_s, read.monotonic_s)
+    return {KEY: msgspec.msgpack.encode(kept)}
 
 
 def is_rebooted(memory: Mapping[str, bytes], boot_id: str) -> bool:

@@ -107,6 +107,24 @@ def test_a_spike_in_the_first_sweep_after_an_outage_is_no_spot(paper_site, is_of
     assert line.until(25) == []
 
 
+@pytest.mark.parametrize("mishap", ["a leap before", "a miss after", "a boot for each sweep"])
+def test_heat_from_an_outage_is_told_by_the_second_sweep_whatever_else_fails(paper_site, mishap):
+    scene = Scene((1, 1), days=12)
+    back = int(np.searchsorted(scene.day, 11))
+    scene.heat("C00-3", 8.0 * (scene.day >= 11) + (scene.day == 7.75) * (mishap == "a leap before"))
+    if mishap == "a miss after":
+        scene.temps_c[back + 1] = np.nan
+    line = HeatLine(paper_site, scene)
+    line.until(8)
+    line._next, line.time_s = back, line.time_s + 3 * 86400
+    line.reload()
+    assert line.until(11.1) == []
+    if mishap == "a boot for each sweep":
+        line.time_s += 86400
+        line.restart()
+    assert line.until(11.3) == ["hot_spot raised"]
+
+
 def test_a_spot_outlasts_a_restart_after_a_fan(paper_site):
     scene = Scene((2, 2), days=40)
     scene.heat("C00-3", 0.5 * scene.since(20))

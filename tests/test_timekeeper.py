@@ -9,6 +9,8 @@ from granaryd.daemon.clock import Clock
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.history.stored import StoredHistory
 from granaryd.daemon.lots.deeds import Release, Result, Seal
+from granaryd.daemon.lots.ledger import Ledger
+from granaryd.daemon.lots.redating import redate
 from granaryd.daemon.lots.site_rules import unpumped_bins
 from granaryd.daemon.records import Moment, time_of
 from granaryd.daemon.service import open_service
@@ -116,13 +118,18 @@ def leap(store, days, by_ntp):
 
 def test_a_store_that_is_lost_in_1970_goes_on_from_its_last_entry(paper_site):
     store = Storage(paper_site)
+    store.clock_trusted = False
     store.load()
     store.store.close()
     store.store.file.path.unlink()
-    clock = PiClock(World(start_utc_s=60.0))
+    clock = PiClock(world := World(start_utc_s=0.0))
+    world.step(30.0)
     with contextlib.closing(Store(store.config, clock)) as saved:
-        assert clock.kept_now(saved.memory()).utc_s == store.now_s
-        assert {each.recorded_s for each in saved.entries()} == {store.now_s}
+        assert 0 < clock.kept_now(saved.memory()).utc_s - store.now_s < 60
+        assert min(each.recorded_s for each in saved.entries()) == store.now_s
+        ledger, by_ntp = Ledger(saved.entries()), Moment(60.0, store.now_s + YEAR_S, True)
+        leap_s = Timekeeper(saved.memory(), clock.now(), clock.boot_id).review(by_ntp)
+        assert redate(ledger, by_ntp, leap_s).lot("one").load.at_s == store.now_s
 
 
 def test_ntp_redates_what_was_entered_before_it_answered(paper_site):

@@ -40,7 +40,7 @@ class Despiker(Struct):
     raw_c: Floats
     believed_c: Floats
     usual_move_k: Floats
-    was_read: Floats
+    was_read: Floats  # 1, 0, or -1 while its first reading after an outage is held back
     period_days: float = math.inf  # between the last two sweeps
 
     @classmethod
@@ -52,6 +52,8 @@ class Despiker(Struct):
 
         None if this is the first sweep after an outage, and the next must bear it out.
         """
+        # Silence does not refute a reading that was held back.
+        temps_c = np.where(np.isnan(temps_c) & (self.was_read < 0), self.raw_c, temps_c)
         is_read, moves_k = ~np.isnan(temps_c), np.abs(temps_c - self.raw_c)
         believed_c, is_known, is_awaited = temps_c, is_read, False
         if min(elapsed_days, self.period_days) < UNCONFIRMED_FROM_DAYS:
@@ -63,11 +65,12 @@ class Despiker(Struct):
             surprise_k = np.minimum(moves_k, leap_k) - self.usual_move_k
             self.usual_move_k += USUAL_MOVE_WEIGHT * np.where(np.isnan(moves_k), 0, surprise_k)
             # What was read before an outage is too old to stand in for a leap.
-            is_stale = is_leap & ~is_recent & (self.raw_c == self.believed_c)
+            is_stale = is_leap & ~is_recent & (self.was_read >= 0)
             is_known = (is_read | is_recent) & ~is_stale
             is_awaited = bool(is_stale.any() and not is_recent.any())
         self.believed_c = np.where(is_read, believed_c, self.believed_c)
-        self.raw_c, self.was_read = np.where(is_read, temps_c, self.raw_c), is_read.astype(float)
+        self.raw_c = np.where(is_read, temps_c, self.raw_c)
+        self.was_read = np.where(is_known, 1.0, -1.0) * is_read
         self.period_days = elapsed_days
         step_k = float(moves_k.min(where=moves_k > ROUNDING_K, initial=math.inf))
         return None if is_awaited else (np.where(is_known, self.believed_c, np.nan), step_k)

@@ -69,7 +69,7 @@ class Detector(Struct):
         if elapsed_days >= ALONE_AFTER_DAYS:
             self.today = Today.start(len(places))
         if not (believed := self.despiker.take(temps_c, elapsed_days)):
-            return False
+            return True  # to be saved, or each short boot would start to wait anew
         temps_c, step_k = believed
         for name, stuck_c in list(self.stuck_c.items()):
             if abs(temps_c[places.index[name]] - stuck_c) > ROUNDING_K:
