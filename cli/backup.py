@@ -1,6 +1,7 @@
 """`granaryd backup` and `granaryd restore`"""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -46,7 +47,7 @@ def backup(file: Path, force: bool, config_path: Path, as_json: bool) -> None:
     from granaryd.daemon.config.state_dir import find_state_dir
 
     on_stop_signal(_abort)
-    with outcome_noted(find_state_dir(config_path)):
+    with outcome_noted(find_state_dir(config_path), is_watched=sys.stderr.isatty()):
         made = make_backup(config_path, file, force, working)
     size_bytes = made.path.stat().st_size
     lines = [f"Wrote and checked {made.path}, {size_words(size_bytes)}: {_words(made.manifest)}."]

@@ -20,7 +20,8 @@ def config_files(config_path: Path) -> dict[str, Path]:
     for key, written, place in named_files(read_toml(config_path), folder):
         if not (folder / written).is_file():
             cure = "Put the file back, or take the key out."
-            raise InputError(config_path, ".".join(key), f"there is no file {written}", cure)
+            # Never the value, which may be a password that was typed in place of its file.
+            raise InputError(config_path, ".".join(key), "there is no such file", cure)
         files[CONFIG + place] = folder / written
     for name, path in files.items():
         _check_name(name, path)

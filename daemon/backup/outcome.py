@@ -14,14 +14,15 @@ LONGEST_CAUSE = 1000
 
 
 @contextlib.contextmanager
-def outcome_noted(state_dir: Path) -> Iterator[None]:
+def outcome_noted(state_dir: Path, is_watched: bool) -> Iterator[None]:
     """A card that takes no note is the one that most needs its backup, so that is no error."""
     note = state_dir / NOTE_NAME
     try:
         yield
     except (InputError, OSError) as error:
-        with contextlib.suppress(OSError), as_owner_of(state_dir):
-            replace_file(note, str(error)[:LONGEST_CAUSE].encode(errors="replace"))
+        if not is_watched:  # a person who reads the error needs no alert
+            with contextlib.suppress(OSError), as_owner_of(state_dir):
+                replace_file(note, str(error)[:LONGEST_CAUSE].encode(errors="replace"))
         raise
     with contextlib.suppress(OSError):
         note.unlink()

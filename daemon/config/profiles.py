@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 import traceback
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -134,7 +133,7 @@ def load_profile(path: Path) -> Profile:
 def find_profile(name_or_path: str, config_path: Path, place: str) -> Path:
     shipped = shipped_profiles()
     path = shipped.get(name_or_path, config_path.parent / name_or_path)
-    if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises in a closed folder
+    if not path.is_file():
         problem = f"{name_or_path!r} is neither a shipped profile nor a readable file"
         raise InputError(config_path, place, problem, suggest(name_or_path, shipped))
     return path

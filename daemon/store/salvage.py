@@ -104,7 +104,7 @@ def _copy(
     """Gives the tables that are incomplete."""
     scan, tables = Scan(damaged), _tables(damaged)
     cut_seq = _last_seq_without_room(Scan(damaged), path, past.last_seq, share)
-    spared, through_s = set(labelled_seqs(path.parent)), None
+    spared, through_s = set(labelled_seqs(path.parent) if cut_seq else ()), None
     for table, is_sound in row_checks(db, past.layouts).items():
         for row in scan.rows(table, is_sound) if table in tables else ():
             if table == "events" and row[2] == "alert":
