@@ -426,6 +426,7 @@ def test_replay_and_the_daemon_agree(replay, store):
         assert theirs | {"bin": "north", "lot": "one"} == store.latest(f"prediction/{name}")
 
 
+@pytest.mark.trial
 def test_the_depots_published_outlook_beats_both_baselines(recordings):
     errors_k = depot_errors_k(recordings("depot"))
     for days, target_k in {30: 3.7, 90: 3.2}.items():

@@ -98,6 +98,7 @@ def test_innocent_warming_is_no_hot_spot(told, cables, event):
 
 @pytest.mark.parametrize("has_air", [True, False])
 @EVERY_STORE
+@pytest.mark.trial
 def test_a_sound_year_raises_nothing(told, cables, has_air):
     scene = Scene(cables, days=365, every_s=DAY_S)
     if not has_air:
@@ -187,6 +188,7 @@ def test_many_fast_spots_at_once_do_not_hide_each_other(told):
 
 
 @EVERY_STORE
+@pytest.mark.trial
 def test_a_very_slow_spot_never_becomes_normal(told, cables):
     scene = Scene(cables, days=700, every_s=2 * DAY_S)
     scene.heat("C00-3", np.minimum(scene.since(60) / 150, 2.5) ** 2)

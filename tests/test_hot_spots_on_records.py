@@ -7,6 +7,7 @@ from records import nearest_cable, ordinary_logger, read_record, write_record
 from scoring import replay, score, trade_rule
 
 
+@pytest.mark.trial
 def test_the_depot_raises_hot_spots_on_at_most_five_days(recordings):
     folder = recordings("depot")
     hot_spots, _ = replay(folder)
@@ -21,6 +22,7 @@ def test_the_depot_raises_hot_spots_on_at_most_five_days(recordings):
     ],
     ids=["logger", "cable"],
 )
+@pytest.mark.trial
 def test_a_poor_record_of_a_season_still_beats_the_rule(recordings, tmp_path, poorer):
     record = poorer(read_record(min(recordings("seasons").glob("*-silo-*"))))
     write_record(record, tmp_path)

@@ -163,6 +163,7 @@ def true_ffa(first_mg, temp_c, days):
     return first_mg + days * temp_c / 400
 
 
+@pytest.mark.trial
 def test_an_export_trains_a_model_that_takes_over_within_its_range(paper_site, cli, tmp_path):
     paper_site.top |= {"latitude_deg": 1.0, "longitude_deg": 104.0}
     store = Storage(paper_site, step_s=10 * DAY_S, air=("headspace_c",))
@@ -222,6 +223,7 @@ def test_a_site_model_of_insects_counts_in_its_own_unit(paper_site, insect_model
     assert store.forecast("insects")["value"] == pytest.approx(80, rel=0.02)
 
 
+@pytest.mark.trial
 def test_a_site_model_of_phytosterols_gives_the_share_that_is_lost(paper_site, cli, tmp_path):
     text = phytosterol_table(0, published_sterols_mg_per_g, 1).replace("simulated", "site")
     (table := tmp_path / "sterols.csv").write_text(text)

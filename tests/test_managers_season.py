@@ -160,6 +160,7 @@ class Manager:
 
 
 @pytest.mark.long
+@pytest.mark.trial
 def test_a_managers_season(site, broker, cli):
     manager = Manager(site, broker, cli)
     manager.start()

@@ -12,6 +12,7 @@ PLAYED = {"sound": "HQ_Wine05-B01", "spoiled": "LQ_Wine02-B01"}  # each label's 
 
 
 @pytest.mark.long
+@pytest.mark.trial
 def test_wine_over_the_wire_gets_predicts_verdicts(recordings, site, broker):
     wine = recordings("enose-wine")
     rows = [row for row in read_rows(wine / "index.csv") if row["group"] not in PLAYED.values()]
@@ -37,6 +38,7 @@ def test_wine_over_the_wire_gets_predicts_verdicts(recordings, site, broker):
     assert told == [("spoiled", "mould", "raised")]
 
 
+@pytest.mark.trial
 def test_wine_scores_99_pct_leaving_out_one_bottle_at_a_time(recordings, cli, tmp_path):
     index = recordings("enose-wine") / "index.csv"
     _, out, _ = cli("train", "mould", index, "--out", tmp_path / "wine.onnx", "--json")

@@ -122,6 +122,7 @@ def test_spiking_clears_after_a_long_calm(watch):
 
 
 @pytest.mark.parametrize("every_s", [DAY_S // 4, DAY_S // 2, DAY_S, 7 * DAY_S])
+@pytest.mark.trial
 def test_weather_at_one_uncovered_sensor_is_not_spiking(watch, every_s):
     draw = random.Random(1)
     days = [number * every_s / DAY_S for number in range(300)]

@@ -1,5 +1,7 @@
 """A quick part of bench/years.py and bench/decade.py."""
 
+import pytest
+
 from rig.years.decade import Decade, Reading, growths
 from rig.years.planted import PLANTED
 from rig.years.trial import live
@@ -13,6 +15,7 @@ def test_a_year_of_faults_keeps_the_promises_and_replays():
     assert live(1).digest == outcome.digest
 
 
+@pytest.mark.trial
 def test_a_year_with_a_fire_keeps_them_unless_a_bug_is_planted():
     outcome = live(2)
     assert not outcome.broken, outcome.evidence
