@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from granaryd.daemon.alerts.book import AlertBook, Subject
 from granaryd.daemon.config.schema import BinSection
+from granaryd.daemon.durations import DAY_S, HOUR_S
 from granaryd.daemon.grain.aeration import (
     Advice,
     Air,
@@ -20,10 +21,8 @@ from granaryd.daemon.grain.aeration import (
 )
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.records import Moment, Payload, Update, fresh, iso_time
-from granaryd.daemon.stopwatch import DAY_S
 
 NAME = "aeration"
-HOUR_S = 3600.0
 SMOOTHING_S = HOUR_S / 2
 HOLDS_S = 2 * HOUR_S  # LS/T 1202 decides anew at least every 4 hours
 READING_HOLDS_S = HOUR_S

@@ -15,7 +15,7 @@ from granaryd.daemon.config.schema import SWITCH, Config
 from granaryd.daemon.forecast.watch import ForecastWatch, Library
 from granaryd.daemon.gas_watch import GasWatch
 from granaryd.daemon.grain.aeration import Advice, Air
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.heat_watch import HeatWatch
 from granaryd.daemon.holding import Holding
 from granaryd.daemon.learnt import Learnt

@@ -10,11 +10,12 @@ import numpy as np
 from granaryd.daemon.alerts import heat_rules
 from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.config.schema import Layout
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.bulk import PlacesM
 from granaryd.daemon.grain.heat.days import Air
 from granaryd.daemon.grain.heat.detector import Detector
 from granaryd.daemon.grain.heat.memory import pack, unpack
-from granaryd.daemon.grain.heat.places import Floats, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.records import Update
 from granaryd.daemon.stopwatch import Lap, Stopwatch

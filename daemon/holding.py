@@ -6,7 +6,8 @@ import numpy as np
 
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.grain.aeration import Grain
-from granaryd.daemon.grain.bulk import Bulk, Floats
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.crop import Crop
 from granaryd.daemon.grain.moisture import equilibrium_pct
 from granaryd.daemon.grain.surface import Surface

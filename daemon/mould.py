@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.model_file import read_model
 from granaryd.daemon.files.table import column_key
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.nose.quality import Problem
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.model import Model
 from granaryd.models_onnx.mould_card import MouldCard
 

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.lots.deeds import Entry
 from granaryd.daemon.nose.sniff import Sniff
 
@@ -47,7 +48,7 @@ def lifetime_s(payload: Payload) -> float:
     return time_of(payload["stale_after"]) - time_of(payload["time"])
 
 
-def stale_after_s[Period: (float, NDArray[np.float64])](period_s: Period) -> Period:
+def stale_after_s[Period: (float, Floats)](period_s: Period) -> Period:
     return STALE_AFTER_PERIODS * period_s + STALE_MARGIN_S
 
 

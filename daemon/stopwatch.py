@@ -1,8 +1,8 @@
 """Time for what is learnt: it outlasts a reboot, and never jumps as a Pi's wall clock does."""
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.records import Moment
 
-DAY_S = 86400.0
 NTP_USUALLY_WITHIN_S = 600.0  # of a boot
 
 # The days counted so far, and the moment when they were.

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX, Layout
-from granaryd.daemon.grain.bulk import Flags
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.records import Moment, Payload
-from granaryd.daemon.screening.codes import Floats
 from granaryd.daemon.screening.screen import Screen
 from granaryd.drivers.readings import Fault, Reading
 

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from granaryd.daemon.alerts import system_rules
 from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.records import Event, Moment, Payload, Update, iso_time, time_of
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store import loss
 
 DROP_IS_NEWS_S, DROP_TOLD_EVERY_S = 7 * DAY_S, DAY_S

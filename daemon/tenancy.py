@@ -6,12 +6,12 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.grain.crop import find_crop
 from granaryd.daemon.holding import Holding
 from granaryd.daemon.lots.deeds import Load, TopUp
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot, Step
-from granaryd.daemon.stopwatch import DAY_S
 
 # Sensors that fresh grain has covered take this long to reach its temperature.
 SETTLING_S = 2 * DAY_S

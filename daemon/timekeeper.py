@@ -11,12 +11,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
+from granaryd.daemon.durations import DAY_S, HOUR_S
 from granaryd.daemon.records import Moment
-from granaryd.daemon.stopwatch import DAY_S
 
 KEY = ":system/clock"
 SAME_S = 1.0
-HOUR_S = 3600.0
 SMALL_STEP_S = HOUR_S
 LONGEST_OUTAGE_S = 366 * DAY_S
 NEVER_SET_BEFORE_S = 1577836800.0  # the year 2020

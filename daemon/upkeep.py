@@ -20,9 +20,9 @@ from granaryd.daemon.alerts.system_rules import (
 from granaryd.daemon.backup.outcome import last_failure
 from granaryd.daemon.clock import Action
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.durations import DAY_S, HOUR_S
 from granaryd.daemon.limits import MB
 from granaryd.daemon.records import Through
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store import retention
 from granaryd.daemon.store.connections import STORE_ERRORS
 from granaryd.daemon.store.scrub import start_scrub
@@ -30,10 +30,10 @@ from granaryd.daemon.store.writer import Store
 from granaryd.daemon.timekeeper import LEAST_DISPUTE_S, Dispute
 
 FIRST_SCRUB_S, SCRUB_EVERY_S = 600.0, 7 * DAY_S
-SALVAGE_AGAIN_S = 3600.0  # it doubles, so that a dying card is not filled with copies
+SALVAGE_AGAIN_S = HOUR_S  # it doubles, so that a dying card is not filled with copies
 CALM_ROUNDS = 5  # before a trouble of the disk is called over
 BETWEEN_DELETES_S = 0.05
-DISPUTE_TOLD_AFTER_S = 6 * 3600
+DISPUTE_TOLD_AFTER_S = 6 * HOUR_S
 
 Verdict = tuple[str, Finding | str]
 

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.samples import Samples
 
 ABOUT_THE_SCORE = (

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
-from granaryd.training.samples import Indices
+from granaryd.daemon.grain.arrays import Floats, Indices
 
 # A row is strange at twice the distance that nearly every training row keeps from other groups.
 REACH_PERCENTILE = 99

@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from granaryd.daemon.nose.sniff import Floats
-
-Indices = NDArray[np.int64]
+from granaryd.daemon.grain.arrays import Floats, Indices
 
 
 @dataclass(frozen=True)

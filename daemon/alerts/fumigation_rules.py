@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from granaryd.daemon.alerts.book import Finding, Subject
 from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.lots.deeds import Doubt
 from granaryd.daemon.lots.lot import Fumigation
 from granaryd.daemon.lots.times import local_minute
 from granaryd.daemon.records import Payload, iso_time
-from granaryd.daemon.stopwatch import DAY_S
 
 NOTICE, OVERDUE, UNKNOWN = KINDS = "fumigation", "fumigation_overdue", "fumigation_unknown"
 IS_ENDED = "A person has ended the fumigation. That does not show that the bin is safe to enter."

@@ -23,12 +23,12 @@ from granaryd.daemon.backup.unpacking import (
 from granaryd.daemon.clock import Clock
 from granaryd.daemon.config.crops import own_crops
 from granaryd.daemon.config.strict import UNFINISHED
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.lots.deeds import Seal
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.records import Update
 from granaryd.daemon.state_lock import lock_state_dir, lock_store
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.owner import as_owner_of
 from granaryd.daemon.store.reader import read_past
 from granaryd.daemon.store.writer import Store

@@ -2,6 +2,7 @@
 
 import msgspec
 
+from granaryd.daemon.durations import HOUR_S
 from granaryd.daemon.export.scope import Scope
 from granaryd.daemon.files.table_writer import Cell, NewTable
 from granaryd.daemon.history.episodes import Episode
@@ -43,7 +44,7 @@ def _row(episode: Episode, scope: Scope) -> list[Cell]:
         alert["severity"],
         "open" if cleared_s is None else "cleared",
         *(None if each is None else scope.local(each) for each in (acknowledged_s, cleared_s)),
-        round((cleared_s - episode.raised_s) / 3600, 2) if cleared_s and has_length else None,
+        round((cleared_s - episode.raised_s) / HOUR_S, 2) if cleared_s and has_length else None,
         ", ".join(alert["sensors"]),
         alert["message"],
         alert["action"],

@@ -12,7 +12,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.store.archive import Query
 
 PAGE_ROWS = 5000

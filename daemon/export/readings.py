@@ -11,16 +11,16 @@ import msgspec
 import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS, SWITCH
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.export.clock_runs import Run, clock_runs
 from granaryd.daemon.export.scope import Scope, Stay
 from granaryd.daemon.files.layout import PLACE_COLUMNS
 from granaryd.daemon.files.log_notes import AFTER_READINGS, BEFORE_READINGS, PREFIX
 from granaryd.daemon.files.table_writer import Cell, NewTable
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.history import sweeps
 from granaryd.daemon.history.sweeps import Sweeps
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.sweep import DECIMALS
 
 NOT_IN_LAYOUT = "not_in_layout"

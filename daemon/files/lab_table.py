@@ -10,7 +10,7 @@ from granaryd.daemon.errors import suggest
 from granaryd.daemon.files.log_times import DateOrder, parse_time, shown_order
 from granaryd.daemon.files.table import Table, column_key
 from granaryd.daemon.files.text import plain_text, word_key
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.quantities import ANY_NUMBER, QUANTITIES
 
 BASES = ("site", "simulated")

@@ -4,7 +4,6 @@ import math
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX
 from granaryd.daemon.errors import InputError
@@ -19,6 +18,7 @@ from granaryd.daemon.files.number_text import (
 )
 from granaryd.daemon.files.rows import Form, TableFile
 from granaryd.daemon.files.text import plain_text, word_key
+from granaryd.daemon.grain.arrays import Floats
 
 EMPTY = math.nan
 TEXT_CODE = math.inf
@@ -39,7 +39,7 @@ class CellReader:
         self._co2 = self._names.index(CO2) if CO2 in columns else None
         self.text_codes: list[str] = []
 
-    def values(self, line: int, row: list[str]) -> NDArray[np.float64]:
+    def values(self, line: int, row: list[str]) -> Floats:
         """Any mark is a decimal one, but in CO2: nothing else runs into thousands."""
         if self._form.sheet:
             self._file.restore_percents(self._form, (line, row), self._humidities)

@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.log_notes import Note
-
-Values = NDArray[np.float64]
+from granaryd.daemon.grain.arrays import Floats
 
 COLUMNS = "utc_s REAL PRIMARY KEY, line INTEGER, cells BLOB, trusted INTEGER, faults TEXT"
 STEPS = "SELECT utc_s - lag(utc_s) OVER (ORDER BY utc_s) AS step_s, utc_s FROM rows"
@@ -24,7 +22,7 @@ MOST_TURNS_SHARE = 0.1
 class Entry(NamedTuple):
     line: int
     time: datetime
-    values: Values
+    values: Floats
     note: Note
 
 
@@ -74,7 +72,7 @@ class Spool:
                 last = entry.time
                 self._insert(self._utc_s(entry, fold), entry)
 
-    def rows(self) -> Iterator[tuple[float, Values, Note]]:
+    def rows(self) -> Iterator[tuple[float, Floats, Note]]:
         query = "SELECT utc_s, cells, trusted, faults FROM rows ORDER BY utc_s"
         for utc_s, cells, trusted, faults in self._db.execute(query):
             yield utc_s, np.frombuffer(cells), Note(bool(trusted), faults)

@@ -8,6 +8,7 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from pathlib import Path
 from typing import Literal, get_args
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.errors import InputError
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -81,7 +82,7 @@ def _parse(text: str, order: DateOrder) -> datetime:
     if NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
         if number < 1e5:  # a spreadsheet's count of days
-            return SPREADSHEET_DAY_0 + timedelta(seconds=round(number * 86400))
+            return SPREADSHEET_DAY_0 + timedelta(seconds=round(number * DAY_S))
         return datetime.fromtimestamp(number / 1000 if number >= 1e12 else number, UTC)
     text = " ".join(text.lower().split())
     if not (day := DATE.match(text)):

@@ -16,7 +16,8 @@ from granaryd.daemon.files.log import open_log
 from granaryd.daemon.files.log_times import DateOrder
 from granaryd.daemon.files.table import Table, named_path, read_table
 from granaryd.daemon.files.table_writer import Cell, NewTable, rounded
-from granaryd.daemon.grain.storage_factors import Floats, Intake, StorageFactors, storage_factors
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.grain.storage_factors import Intake, StorageFactors, storage_factors
 from granaryd.daemon.quantities import TASKS
 from granaryd.daemon.screening.codes import Codes
 

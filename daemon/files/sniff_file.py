@@ -15,7 +15,8 @@ from granaryd.daemon.errors import InputError, check_limit, suggest
 from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.table import Table, read_table
 from granaryd.daemon.files.text import word_key
-from granaryd.daemon.nose.sniff import Curve, Floats, Sniff, resistance_kohm
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.nose.sniff import Curve, Sniff, resistance_kohm
 
 PHASES = ("baseline", "sample", "purge")
 DECIMALS = 6

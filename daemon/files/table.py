@@ -9,7 +9,6 @@ from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from granaryd.daemon import limits
 from granaryd.daemon.errors import InputError, check_limit, over_limit
@@ -26,6 +25,7 @@ from granaryd.daemon.files.number_text import (
 from granaryd.daemon.files.rows import Form, TableFile, padded
 from granaryd.daemon.files.table_margins import footer_lines, is_units
 from granaryd.daemon.files.text import MISSING_MARKS, plain_text, visible_text, word_key
+from granaryd.daemon.grain.arrays import Floats
 
 FORMULA_STARTS = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one
 NAME_KEYS = ("lot", "experiment", "group", "label", "sensor", "sample", "name", "file", "note")
@@ -76,7 +76,7 @@ class Table:
         cells = self.columns.get(key, [""] * len(self.lines))
         return self._filled(key, [cell.strip() for cell in cells], required)
 
-    def numbers(self, key: str, *, required: bool = True) -> NDArray[np.float64]:
+    def numbers(self, key: str, *, required: bool = True) -> Floats:
         """Where not required, an empty cell is NaN."""
         unit = self.units.get(key, "")
         if has_unit(key) and word_key(unit) not in MISSING_MARKS and not is_unit_of(unit, key):
@@ -105,7 +105,7 @@ class Table:
             raise self.error(texts.index(""), key, "empty", "Fill it in, or delete the row.")
         return texts
 
-    def _parsed(self, key: str) -> NDArray[np.float64]:
+    def _parsed(self, key: str) -> Floats:
         if self.notation.decimal_marks == ".":
             with contextlib.suppress(ValueError):  # a tidy column is read many times faster
                 return np.array(self.columns[key], dtype=np.float64)

@@ -11,13 +11,13 @@ from typing import BinaryIO, Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from granaryd.daemon.files.table import as_text
+from granaryd.daemon.grain.arrays import Floats
 
 TableForm = Literal["csv", "csv.gz", "xlsx"]
 # An array fills a cell with each of its numbers, and far faster. None and NaN are empty.
-Cell = str | float | date | None | NDArray[np.float64]
+Cell = str | float | date | None | Floats
 
 GZIP_LEVEL = 3
 # A spreadsheet may split at semicolons and tabs too, and would run what follows one. It can be

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 from xlsxwriter import Workbook
 from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import xl_rowcol_to_cell
@@ -18,6 +17,7 @@ from xlsxwriter.worksheet import Worksheet
 
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.table import as_text
+from granaryd.daemon.grain.arrays import Floats
 
 if TYPE_CHECKING:
     from granaryd.daemon.files.table_writer import Cell, NewTable
@@ -58,7 +58,7 @@ def _check_size(table: NewTable) -> None:
 class _BulkSheet(Worksheet):  # type: ignore[misc]
     """Writes a run of numbers in one go, where XlsxWriter takes many calls for each."""
 
-    def write_numbers(self, row: int, column: int, numbers: NDArray[np.float64]) -> None:
+    def write_numbers(self, row: int, column: int, numbers: Floats) -> None:
         self.write_number(row, column, 0)
         self.table[row][column] = numbers
 

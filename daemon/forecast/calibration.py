@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.forecast.paces import COOL, USUAL, WARM
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 Z_90 = 1.645
 QUANTILES = (0.05, 0.5, 0.95)

@@ -7,7 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from granaryd.daemon.forecast.paces import Conditions
-from granaryd.daemon.grain.bulk import Bulk, Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.crop import Isotherm
 from granaryd.daemon.grain.moisture import equilibrium_pct
 

@@ -13,11 +13,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from granaryd.daemon.config.schema import HUMIDITY_SUFFIX
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.forecast.conditions import ASSUMED_C, ASSUMED_DOUBT_PCT, MOST_DOUBT_K, Bed
 from granaryd.daemon.forecast.diary import Diaries
 from granaryd.daemon.forecast.paces import Conditions, Pace, paces_of
 from granaryd.daemon.forecast.wear import Stock, Wear, news_beside
-from granaryd.daemon.grain.bulk import Bulk, Floats
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.crop import Crop
 from granaryd.daemon.lots.deeds import (
     Deed,
@@ -31,7 +33,6 @@ from granaryd.daemon.lots.deeds import (
 )
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot, Step
-from granaryd.daemon.stopwatch import DAY_S
 
 AIR = ("ambient_c", "headspace_c")
 SINCE_HARVEST = ("storage_life", "phytosterol")

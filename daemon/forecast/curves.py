@@ -8,7 +8,7 @@ import numpy as np
 from granaryd.daemon.forecast.paces import BULGE, HIGH, SPAN, USUAL, WARM
 from granaryd.daemon.forecast.prospect import AHEAD_DAYS, Prospect, Sums
 from granaryd.daemon.grain import insects, phytosterol
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.crop import Crop
 
 MOST_FFA_MG = 150.0  # far beyond any grade, and beyond what the rates were seen for

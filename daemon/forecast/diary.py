@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 from msgspec import Struct
 
-from granaryd.daemon.grain.bulk import Floats, PlacesM
+from granaryd.daemon.grain.arrays import Floats, Indices
+from granaryd.daemon.grain.bulk import PlacesM
 from granaryd.daemon.records import Day
 
 RECENT_DAYS = 3  # kept at hand, since the store may not have them yet
@@ -94,6 +95,6 @@ def pick(values: Floats, columns: tuple[str, ...], wanted: tuple[str, ...]) -> F
 
 
 @lru_cache(512)
-def _indices(columns: tuple[str, ...], wanted: tuple[str, ...]) -> np.typing.NDArray[np.intp]:
+def _indices(columns: tuple[str, ...], wanted: tuple[str, ...]) -> Indices:
     index = {name: number for number, name in enumerate(columns)}
     return np.array([index.get(name, -1) for name in wanted], np.intp)

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.files.sample_factors import LONGEST_GAP_DAYS
 from granaryd.daemon.files.table_writer import Cell, NewTable, rounded
 from granaryd.daemon.forecast.course import Course, course_of
@@ -15,7 +16,6 @@ from granaryd.daemon.lots.deeds import Load, Result
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot
 from granaryd.daemon.quantities import TASKS
-from granaryd.daemon.stopwatch import DAY_S
 
 
 class Export(NamedTuple):

@@ -12,7 +12,7 @@ import numpy as np
 
 from granaryd import models_onnx
 from granaryd.daemon.grain import phytosterol
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.crop import Crop, Isotherm, Life
 from granaryd.daemon.grain.moisture import water_activity
 from granaryd.daemon.grain.storage_life import ANSWERS_C, life_days, life_spread

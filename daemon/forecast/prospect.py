@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from granaryd.daemon.forecast.conditions import MOST_DOUBT_K
 from granaryd.daemon.forecast.course import Course
 from granaryd.daemon.forecast.paces import ABOVE, BELOW, HIGH, USUAL, Conditions
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.outlook import layer_outlook
 
 YEAR_DAYS = 365

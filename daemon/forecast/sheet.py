@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.forecast.curves import Curves, Limit
 from granaryd.daemon.forecast.prospect import AHEAD_DAYS, Prospect
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.lots.times import local_date
 from granaryd.daemon.records import Payload
-from granaryd.daemon.stopwatch import DAY_S
 
 LIFE = "storage_life"
 UNITS = {

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.estimates import estimate
 from granaryd.daemon.forecast.calibration import LAB_SD_MG, Z_90
 from granaryd.daemon.forecast.course import Course
@@ -11,9 +12,8 @@ from granaryd.daemon.forecast.curves import Curves, limits_of
 from granaryd.daemon.forecast.prospect import AHEAD_DAYS, FOLLOWED_DAYS, YEAR_DAYS, Prospect
 from granaryd.daemon.forecast.site_inputs import Track, Whereabouts, past_track, site_inputs
 from granaryd.daemon.forecast.wear import WORSE_WHEN
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.lots.deeds import Measured, Result, TopUp
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.models_onnx.model import Model
 from granaryd.models_onnx.regression_card import RegressionCard
 

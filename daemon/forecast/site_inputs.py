@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.forecast.course import Course
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.moisture import water_activity
 from granaryd.daemon.grain.storage_factors import Intake, storage_factors
 from granaryd.daemon.lots.deeds import Measured
 
 DAY_0 = date(1970, 1, 1)
-INTAKE_S = 14 * 86400
+INTAKE_S = 14 * DAY_S
 
 
 class Whereabouts(NamedTuple):

@@ -12,24 +12,24 @@ from granaryd.daemon.alerts import forecast_rules
 from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.config.crops import cure_for_unknown
 from granaryd.daemon.config.schema import HUMIDITY_SUFFIX, Config
+from granaryd.daemon.durations import DAY_S, HOUR_S
 from granaryd.daemon.forecast.course import AIR, Course, course_of
 from granaryd.daemon.forecast.diary import Diaries, Sums, Today
 from granaryd.daemon.forecast.prediction import Prediction, predict_all
 from granaryd.daemon.forecast.prospect import YEAR_DAYS, Prospect
 from granaryd.daemon.forecast.sheet import LIFE, UNITS
 from granaryd.daemon.forecast.site_inputs import Whereabouts
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.learnt import Learnt
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot
 from granaryd.daemon.records import Moment, Payload, Update, fresh
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.sweep import BinSweep
 from granaryd.models_onnx.model import Model
 
 TODAY = "today"
 FAULT = "forecast_fault"
-SAVE_EVERY_S = 3600
+SAVE_EVERY_S = HOUR_S
 AIR_RECALLED_DAYS = 3 * YEAR_DAYS
 NO_ANSWER = dict.fromkeys(("value", "low", "high", "basis", "model", "layers", "outlook"))
 

@@ -10,7 +10,8 @@ import numpy as np
 from granaryd.daemon.forecast.calibration import Fit, Layer, Sample, fit
 from granaryd.daemon.forecast.conditions import Bed
 from granaryd.daemon.forecast.paces import ABOVE, COOL, HIGH, LOW, USUAL, WARM
-from granaryd.daemon.grain.bulk import Bulk, Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.insects import growth_factor
 from granaryd.daemon.grain.surface import Surface
 from granaryd.daemon.lots.deeds import Measured, Portion, Result

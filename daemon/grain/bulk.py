@@ -3,12 +3,10 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.surface import Surface
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
 PlacesM = Mapping[str, tuple[float, float, float]]
 
 THICKEST_LAYER_M = 0.45

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 YEAR_DAYS = 365.2425
 RADIANS_A_DAY = math.tau / YEAR_DAYS

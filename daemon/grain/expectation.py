@@ -6,7 +6,7 @@ wall is held against a sunlit wall. The hot-spot detector weighs far more, and a
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.heat.departures import LEAST_TWINS, TWINS
 
 STRAYED_DAYS, MATCHED_DAYS = 30, 90

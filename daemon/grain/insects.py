@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 CROWDED_FACTOR = 1e4  # growth slows as a population nears this
 # GB/T 29890, for live insects of all species at the worst sampling point.

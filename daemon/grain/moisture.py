@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.crop import Isotherm
 
 # Beyond these the isotherms diverge.

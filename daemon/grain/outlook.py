@@ -7,7 +7,7 @@ The weights rest on changes of temperature, never on levels, so warmer grain nev
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.climate import ROOF_GAIN_K, YEAR_DAYS, despiked, site_season
 
 LAGS_DAYS = np.geomspace(3, 768, 9)[:, None]  # the time constants that a layer may have

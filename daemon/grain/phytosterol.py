@@ -2,9 +2,8 @@
 Phytosterol Degradation in Rapeseeds Stored in Bulk"."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from granaryd.daemon.grain.arrays import Floats
 
 WATER_ACTIVITIES = (0.75, 0.90)
 TEMPS_C = (12.0, 30.0)

@@ -4,9 +4,8 @@ from datetime import date
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from granaryd.daemon.grain.arrays import Floats
 
 THRESHOLD_C = -8.0  # moulds have been found alive down to this
 RECENT_DAYS = 10

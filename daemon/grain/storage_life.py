@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.crop import CerealTable, Life, LogLinear, Seib, Steele
 from granaryd.daemon.grain.moisture import dry_basis_pct
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Bulk, Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.surface import Surface
 from granaryd.daemon.lots.deeds import Close, Level, Load, Move, Portion, surface_of
 from granaryd.daemon.lots.ledger import Ledger

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS
-from granaryd.daemon.grain.bulk import Bulk, Floats
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.series import Series
 from granaryd.daemon.history.settings import Settings

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.history.series import Series, condense
 from granaryd.daemon.history.sweeps import LayoutOf, read_sweeps
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.archive import Query
 
 OPEN_DAYS = "SELECT bin, day FROM digests WHERE packed IS NULL"

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 
 Table = NDArray[np.float32]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.config.schema import BinSection
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.store.archive import Query
 
 OF_BIN = "SELECT since_s, sweep_every_s, limit_c FROM settings WHERE bin = ? ORDER BY rowid"

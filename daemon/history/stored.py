@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from granaryd.daemon.config.schema import BinSection, Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.errors import InputError
 from granaryd.daemon.history import digests, settings, sweeps
 from granaryd.daemon.history.episodes import Episode, episodes
@@ -18,7 +19,6 @@ from granaryd.daemon.history.sweeps import Sweeps
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.paths import exists
 from granaryd.daemon.records import Payload
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.archive import StoredArchive, StoredLayout
 from granaryd.daemon.store.formats import FIRST_WITH_DIGESTS, READINGS
 from granaryd.daemon.store.reader import StoreReader, read_ledger

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Flags, Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.history.series import Series, Table
 from granaryd.daemon.store.archive import Query, StoredLayout
 

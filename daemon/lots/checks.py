@@ -2,6 +2,7 @@
 
 import re
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.lots.deeds import (
     MEASURES,
     Act,
@@ -12,7 +13,6 @@ from granaryd.daemon.lots.deeds import (
     Result,
 )
 from granaryd.daemon.quantities import QUANTITIES
-from granaryd.daemon.stopwatch import DAY_S
 
 CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 LONGEST_NAME = 64

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import msgspec
 from msgspec.structs import replace
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.errors import suggest
 from granaryd.daemon.lots.checks import LedgerError, check_deed
 from granaryd.daemon.lots.deeds import (
@@ -33,7 +34,6 @@ from granaryd.daemon.lots.deeds import (
 )
 from granaryd.daemon.lots.lot import Fumigation, Lot, Step, lot_key
 from granaryd.daemon.records import Moment
-from granaryd.daemon.stopwatch import DAY_S
 
 # Grain is sampled on its way in and out too.
 SAMPLED_BEFORE_S, SAMPLED_AFTER_S = 31 * DAY_S, DAY_S

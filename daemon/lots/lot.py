@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any, NamedTuple
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.grain.crop import Crop
 from granaryd.daemon.grain.surface import Surface
 from granaryd.daemon.lots.deeds import (
@@ -19,7 +20,6 @@ from granaryd.daemon.lots.deeds import (
     surface_of,
 )
 from granaryd.daemon.lots.times import local_date
-from granaryd.daemon.stopwatch import DAY_S
 
 # Shorter than this, it was a false start, and no gas has had time to work.
 SHORTEST_FUMIGATION_S = DAY_S

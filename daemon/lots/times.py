@@ -4,6 +4,7 @@ import math
 import re
 from datetime import date, datetime, time, timedelta, tzinfo
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.errors import InputError
 
 NOON = time(12)
@@ -44,7 +45,7 @@ def _period_s(typed: str, zone: tzinfo | None, option: str) -> tuple[float, floa
             raise ValueError(typed)
         start = datetime.fromisoformat(re.sub(r" (?=[-+Z])", "", text))
         start = start.replace(tzinfo=start.tzinfo or zone)
-        end = start + timedelta(seconds=1 if match[2] else 60 if match[1] else 86400)
+        end = start + timedelta(seconds=1 if match[2] else 60 if match[1] else DAY_S)
         # Where the clocks go back, an hour comes twice. Both count.
         last = (end - timedelta(seconds=1)).replace(fold=1)
         return start.timestamp(), last.timestamp() + 1

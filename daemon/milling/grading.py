@@ -12,13 +12,13 @@ from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.hints import NO_HINTS, Hints
 from granaryd.daemon.files.lab_table import lab_key
 from granaryd.daemon.files.table import Table, find_table
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.milling.properties import (
     contradictions,
     read_columns,
     sources_of,
     with_derived,
 )
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.mill_card import MillCard, Property, Stage, stage_name
 from granaryd.models_onnx.model import Model
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.files.table import Table
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 KERNEL = ("length_mm", "width_mm", "thickness_mm")
 DENSITIES = ("bulk_density_kg_m3", "true_density_kg_m3")

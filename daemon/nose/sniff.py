@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.float64]  # as in grain/arrays.py, which the nose may not import
 
 # This near a rail, one ADC step moves the resistance by a tenth or more.
 OPEN_BELOW_SUPPLY = 0.002

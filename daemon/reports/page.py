@@ -12,6 +12,7 @@ from markupsafe import Markup
 from granaryd.daemon.alerts.fault_rules import name_some
 from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.durations import HOUR_S
 from granaryd.daemon.forecast.words import BASES
 from granaryd.daemon.lots.times import local_date, local_minute
 from granaryd.daemon.records import time_of
@@ -39,7 +40,7 @@ _TEMPLATES.filters |= {
     "css_string": _css_string,
     "degrees": words.degrees,
     "grouped": "{:,.0f}".format,
-    "hours": lambda duration_s: f"{duration_s / 3600:,.1f}",
+    "hours": lambda duration_s: f"{duration_s / HOUR_S:,.1f}",
     "duration": words.length,
     "some": name_some,
     "percent": words.percent,

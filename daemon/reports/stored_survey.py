@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS, Config
-from granaryd.daemon.grain.bulk import Bulk, Flags, Floats
+from granaryd.daemon.durations import DAY_S
+from granaryd.daemon.grain.arrays import Flags, Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.history.series import Series
@@ -15,7 +17,6 @@ from granaryd.daemon.history.stored import OF_BIN, StoredHistory
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.survey import Batch, Survey
-from granaryd.daemon.stopwatch import DAY_S
 
 TIMES = f"SELECT utc_s, clock_trusted {OF_BIN} AND utc_s >= ? AND utc_s < ? ORDER BY utc_s"
 LATE_PERIODS = 1.5

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS
-from granaryd.daemon.grain.bulk import Bulk, Flags, Floats
+from granaryd.daemon.durations import DAY_S
+from granaryd.daemon.grain.arrays import Flags, Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.expectation import MATCHED_DAYS, STRAYED_DAYS, strayed_k
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.curves import Span, curves, fan_runs
@@ -17,7 +19,6 @@ from granaryd.daemon.history.series import Series, condense
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.figures import Figures, Peak
 from granaryd.daemon.reports.track import Track
-from granaryd.daemon.stopwatch import DAY_S
 
 POINTS = 400
 LONGEST_IN_DETAIL_S = 14 * DAY_S  # a longer span is drawn in whole days

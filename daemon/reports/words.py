@@ -2,7 +2,7 @@
 
 import math
 
-from granaryd.daemon.stopwatch import DAY_S
+from granaryd.daemon.durations import DAY_S
 
 UNKNOWN = "\N{EN DASH}"
 NO_BREAK = "\N{NO-BREAK SPACE}"

@@ -4,12 +4,10 @@ A fire passes through some of them, so those are believed of a sensor that was o
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.drivers.onewire.chips import POWER_ON_C
 from granaryd.drivers.readings import Fault
-
-Floats = NDArray[np.float64]
 
 POSSIBLE_C = (-70.0, 800.0)  # the coldest air, and glowing grain
 PLAIN_C = (-39.0, 84.0)  # no code lies between these

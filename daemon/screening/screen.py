@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from granaryd.daemon.config.schema import AIR_UNITS, Layout
-from granaryd.daemon.screening.codes import Codes, Floats, is_possible_air
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.screening.codes import Codes, is_possible_air
 from granaryd.daemon.screening.spikes import Spikes
 from granaryd.drivers.readings import Fault, Reading, faults_among
 

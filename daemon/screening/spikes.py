@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from granaryd.daemon.screening.codes import Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 
 LEAST_LEAP_K = 5.0
 # How far weather can move an uncovered sensor there and back, by the time between sweeps.
@@ -61,7 +60,7 @@ class Spikes:
         """Those whose latest reading may yet prove to be a spike."""
         return list(self._leaps)
 
-    def screen(self, temps_c: Floats, now_s: float, has_waited: NDArray[np.bool_]) -> list[int]:
+    def screen(self, temps_c: Floats, now_s: float, has_waited: Flags) -> list[int]:
         """The readings to withhold. None is of a sensor that `has_waited` for a reading already."""
         steps_k = temps_c - self._last_c
         sizes_k, is_step = np.abs(steps_k), ~np.isnan(steps_k)
@@ -106,7 +105,7 @@ class Spikes:
         self._usual_step_k[index] = leap.usual_step_k  # or spikes would come to look usual
         self._is_away[index] = False
 
-    def _forget(self, is_step: NDArray[np.bool_], now_s: float) -> None:
+    def _forget(self, is_step: Flags, now_s: float) -> None:
         for index, tally in list(self._tallies.items()):
             tally.calm_sweeps += bool(is_step[index])
             if tally.calm_sweeps >= CALM_SWEEPS and now_s - tally.latest_s >= CALM_S:

@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.history import digests
 from granaryd.daemon.limits import MB
 from granaryd.daemon.records import Through
 from granaryd.daemon.samples.site_folder import labelled_seqs
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.file import StoreFile
 from granaryd.daemon.store.formats import CURVES, READINGS
 

@@ -5,12 +5,10 @@ import string
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import stats
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Flags, Floats, Indices
 from granaryd.training.milling.trial import level_means
-from granaryd.training.samples import Indices
 
 SIGNIFICANCE = 0.05
 
@@ -44,7 +42,7 @@ def _critical_range(levels: int, freedom: int) -> float:
     return float(stats.studentized_range.isf(SIGNIFICANCE, levels, freedom))
 
 
-def _letters(differ: NDArray[np.bool_], means: Floats) -> list[str]:
+def _letters(differ: Flags, means: Floats) -> list[str]:
     """A letter for each largest set of levels in which no two differ."""
     order = np.argsort(-means, kind="stable")
     sets: set[frozenset[int]] = {frozenset()}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import Scale
 
 LEAST_EIGENVALUE = 1.0

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.milling.grading import refusal
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.mill_card import Property
 from granaryd.training.formulas import Scale, nearest_distance, reach
 from granaryd.training.milling.components import components

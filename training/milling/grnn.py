@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import Scale, softmax, squared_distances
 from granaryd.training.samples import Samples
 

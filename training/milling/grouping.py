@@ -6,9 +6,8 @@ import numpy as np
 from scipy.cluster.hierarchy import linkage
 from sklearn.cluster import ward_tree
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.training.formulas import Scale
-from granaryd.training.samples import Indices
 
 # A gap is a join this many times as high as the next one down.
 CLEAR_GAP = 2.0

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from granaryd.daemon.errors import InputError
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.daemon.milling.grading import stage_places
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.mill_card import MillCard, MillScore, Stage
 from granaryd.training.comparison import Fit, Progress, compare
 from granaryd.training.graph import export
@@ -18,7 +18,7 @@ from granaryd.training.milling.pooling import FEWEST_RUNS, Pooled, pool
 from granaryd.training.milling.reduction import Columns, Reduction, candidates, reduce
 from granaryd.training.milling.screening import Screened, screen
 from granaryd.training.milling.trial import Trial, check_names
-from granaryd.training.samples import Indices, Samples
+from granaryd.training.samples import Samples
 
 MOST_FOLDS = 12
 TYPE_A, TYPE_B = "grnn-a", "grnn-b"

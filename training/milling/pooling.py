@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.training.milling.trial import Trial
-from granaryd.training.samples import Indices, Samples
+from granaryd.training.samples import Samples
 
 FEWEST_RUNS = 3  # with one held out, two must remain to choose the spread
 

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.training.milling.grouping import cut, ward
-from granaryd.training.samples import Indices
 
 SHORTLIST = 8
 SIZES = (3, 4, 5)  # with fewer, one bad reading would decide a grade

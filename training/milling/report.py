@@ -4,14 +4,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 from scipy.cluster.hierarchy import dendrogram
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.training.milling import summary
 from granaryd.training.milling.components import LEAST_EIGENVALUE
 from granaryd.training.milling.grnn import SPREADS
 from granaryd.training.milling.grouping import ward
 from granaryd.training.milling.plan import Plan
 from granaryd.training.report import Report
-from granaryd.training.samples import Indices
 
 ROW_HEIGHT_IN = 0.3
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.milling.anova import SIGNIFICANCE, Anova, anova
 from granaryd.training.milling.trial import Trial, level_means
 

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.daemon.milling.grading import time_between_s
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.comparison import ABOUT_THE_SCORE
 from granaryd.training.milling.grouping import SHARE_TO_EXPLAIN
 from granaryd.training.milling.plan import TYPE_A, Plan
 from granaryd.training.milling.screening import Screened
-from granaryd.training.samples import Indices
 
 
 class Section(NamedTuple):

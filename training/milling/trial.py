@@ -13,10 +13,9 @@ from granaryd.daemon.files.lab_table import is_simulated, lab_key
 from granaryd.daemon.files.number_text import is_number
 from granaryd.daemon.files.table import Table, read_table
 from granaryd.daemon.files.text import MISSING_MARKS, plain_text, word_key
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.daemon.milling import properties
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.card import Basis
-from granaryd.training.samples import Indices
 
 FEWEST_LEVELS = 4
 MOST_LEVELS = 200

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import softmax
 from granaryd.training.mould.scores import label_weights
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.daemon.nose.features import FEATURE_NAMES
 from granaryd.daemon.nose.quality import LEAST_RESPONSE
-from granaryd.daemon.nose.sniff import Floats
-from granaryd.training.samples import Indices
 
 # A response under this share of its channel's usual one has no shape worth reading.
 FAINT_SHARE = 0.1

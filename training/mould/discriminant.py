@@ -6,10 +6,10 @@ import numpy as np
 from scipy.linalg import eigh
 from sklearn.covariance import ledoit_wolf_shrinkage, shrunk_covariance
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.training.formulas import nearest_distance, squared_distances
 from granaryd.training.mould.curves import Curves
-from granaryd.training.samples import Indices, Samples
+from granaryd.training.samples import Samples
 
 # Nothing is trusted more finely than a 12-bit ADC reads it: about 1 % of the resistance.
 LEAST_SCATTER = 0.01

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import reach, squared_distances
 from granaryd.training.mould.curves import Curves
 from granaryd.training.samples import Samples

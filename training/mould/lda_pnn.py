@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.mould.curves import with_random_gains
 from granaryd.training.mould.discriminant import Discriminant
 from granaryd.training.mould.pnn import Pnn

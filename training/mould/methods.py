@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.comparison import Fit, Method
 from granaryd.training.mould.calibration import Calibration
 from granaryd.training.mould.familiarity import Familiarity

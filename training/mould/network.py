@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import minimize
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import Scale, softmax
 from granaryd.training.mould.curves import Curves
 from granaryd.training.mould.scores import label_weights

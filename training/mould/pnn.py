@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import squared_distances
 from granaryd.training.mould.scores import label_weights
 from granaryd.training.samples import Samples

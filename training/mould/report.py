@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from sklearn.decomposition import PCA
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.mould import UNFAMILIAR
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.training.mould.curves import Curves
 from granaryd.training.mould.scores import Answers
 from granaryd.training.mould.sniff_set import SniffSet

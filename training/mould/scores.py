@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.daemon.mould import verdict_numbers
-from granaryd.daemon.nose.sniff import Floats
-from granaryd.training.samples import Indices, Samples
+from granaryd.training.samples import Samples
 
 BIN_EDGES = (0.5, 0.7, 0.85, 0.95)  # of the probability given to the verdict
 SHUFFLES = 2000

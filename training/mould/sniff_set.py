@@ -17,10 +17,11 @@ from granaryd.daemon.files.lab_table import is_simulated
 from granaryd.daemon.files.sniff_file import Circuit, read_sniff
 from granaryd.daemon.files.table import named_path, read_table
 from granaryd.daemon.files.text import word_key
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.mould import UNFAMILIAR, explain, is_same_sample_time
 from granaryd.daemon.nose.features import sniff_features
 from granaryd.daemon.nose.quality import Problem, find_problems
-from granaryd.daemon.nose.sniff import Floats, Sniff
+from granaryd.daemon.nose.sniff import Sniff
 from granaryd.daemon.samples.index import REQUIRED
 from granaryd.training.comparison import Progress
 

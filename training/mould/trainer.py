@@ -8,8 +8,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from granaryd.daemon.errors import InputError, suggest
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.nose.features import FEATURE_NAMES, FEATURES_VERSION
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.daemon.samples.index import LEAST_GROUPS, LEAST_LABELS, LEAST_SNIFFS
 from granaryd.models_onnx.mould_card import MouldCard, MouldScore
 from granaryd.training.comparison import Fit, Progress, compare

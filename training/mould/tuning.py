@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.training.mould.scores import brier
-from granaryd.training.samples import Indices, Samples
+from granaryd.training.samples import Samples
 
 EQUAL_WITHIN = 1e-3  # of the Brier score
 # On a small set, a rival that leads by less than these mostly does worse on new groups.

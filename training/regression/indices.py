@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 CONFIDENCE = 0.95
 TINY = 1e-30

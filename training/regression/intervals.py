@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import optimize, stats
 
-from granaryd.daemon.nose.sniff import Floats
-from granaryd.training.samples import Indices
+from granaryd.daemon.grain.arrays import Floats, Indices
 
 COVERAGE = 0.9
 # However the errors grow with the value, the smallest values keep this share of the mean error.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import squared_distances
 
 WIDTHS = np.concatenate([np.arange(1, 10) / 100, np.arange(1, 10) / 10, np.arange(1, 11)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.comparison import Fit
 from granaryd.training.regression.search import Member, Predict, Settings, search
 from granaryd.training.samples import Samples

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.cluster.vq import kmeans2
 from scipy.ndimage import maximum_filter1d
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.comparison import Fit
 from granaryd.training.formulas import squared_distances
 from granaryd.training.regression.kernels import gaussian

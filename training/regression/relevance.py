@@ -4,7 +4,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.formulas import Scale, squared_distances
 from granaryd.training.regression.kernels import gaussian
 from granaryd.training.samples import Samples

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.comparison import Fit
 from granaryd.training.formulas import Scale
 from granaryd.training.samples import Samples

@@ -1,9 +1,8 @@
 """Finding the rows of a table that were probably mistyped."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Flags, Floats
 
 MOST_SLIPS_SHARE = 0.02
 SPANS_AWAY = 2
@@ -11,7 +10,7 @@ MARGINS_AWAY = 4
 MOST_NAMED = 5
 
 
-def far_out(values: Floats) -> NDArray[np.bool_]:
+def far_out(values: Floats) -> Flags:
     """The few values that lie further from all the others than twice the others' span.
 
     One such would stretch the model's range over conditions that it never met.

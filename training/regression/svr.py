@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.training.comparison import Fit
 from granaryd.training.formulas import squared_distances
 from granaryd.training.regression.kernels import (

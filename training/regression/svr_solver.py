@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 MOST_STEPS = 80
 TOLERANCE = 1e-5  # of the duality gap, as a share of the objective

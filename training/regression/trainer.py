@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.quantities import ANY_NUMBER, QUANTITIES, TASKS
 from granaryd.models_onnx.regression_card import (
     FfaCard,

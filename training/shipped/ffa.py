@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from scipy import optimize
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.models_onnx.regression_card import Input
 from granaryd.training.regression.search import Predict
 from granaryd.training.samples import Samples

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 HOWE_DAYS = 28
 # Assumed for all from the warehouse moth, whose eggs do not hatch this far above its best range.

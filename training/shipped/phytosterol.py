@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import stats
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.phytosterol import (
     MOST_DAYS,
     MOST_DAYS_WET,
@@ -11,7 +12,6 @@ from granaryd.daemon.grain.phytosterol import (
     WET_ABOVE,
     published_sterols_mg_per_g,
 )
-from granaryd.daemon.nose.sniff import Floats
 from granaryd.models_onnx.regression_card import Input
 from granaryd.training.regression.intervals import COVERAGE
 from granaryd.training.regression.search import Predict

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import qmc
 
-from granaryd.daemon.nose.sniff import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.models_onnx.card import Basis
 from granaryd.models_onnx.regression_card import Input
 from granaryd.training.graph import export

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Floats
 from granaryd.daemon.grain.heat.rods import NODES_M
 
 # Older days are averaged in longer blocks, which keeps the matrices small.

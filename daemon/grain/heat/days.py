@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import Struct
 
-from granaryd.daemon.grain.heat.places import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 ALONE_AFTER_DAYS = 0.9
 # With sweeps this far apart, waiting for the next one to confirm a leap would cost too long.

@@ -7,8 +7,9 @@ its own. Nothing here adapts to the sensor, so however slow its rise, it never b
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.heat.history import STIRRED_FROM_K, History
-from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.grain.heat.rods import AIR_RODS, NODES_M
 from granaryd.daemon.grain.heat.verdicts import Sign
 

@@ -6,13 +6,14 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.heat import doubts
 from granaryd.daemon.grain.heat.days import ALONE_AFTER_DAYS, ROUNDING_K, Air, Day, Despiker, Today
 from granaryd.daemon.grain.heat.departures import Departure
 from granaryd.daemon.grain.heat.evidence import Likeness, weigh
 from granaryd.daemon.grain.heat.history import BRIDGED_ROWS, History
 from granaryd.daemon.grain.heat.peaks import peak_signs
-from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.grain.heat.spots import Spots
 from granaryd.daemon.grain.heat.surges import Surges
 from granaryd.daemon.grain.heat.verdicts import Judge, Sign

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Flags
 from granaryd.daemon.grain.heat.days import ROUNDING_K
 from granaryd.daemon.grain.heat.departures import LEAST_TWINS, TWINS, Departure
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Places
+from granaryd.daemon.grain.heat.places import Places
 
 LEAST_FLAT_ROWS = 5
 MOVED_K, MOVED_IN_STEPS = 1.5, 6

@@ -5,9 +5,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Flags, Floats, Indices
 from granaryd.daemon.grain.heat.background import EXPOSURES_M, ROUGHNESSES, Blocks, covariances
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Floats, Indices
 
 # The rises that are tried: how many days ago each began, and the power of time that it follows.
 AGES_DAYS = np.array([3, 6, 10, 16, 24, 36, 54, 80, 14, 28, 56])

@@ -6,9 +6,10 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Flags, Floats, Indices
 from granaryd.daemon.grain.heat import rods
 from granaryd.daemon.grain.heat.days import ROUNDING_K, Day
-from granaryd.daemon.grain.heat.places import Flags, Floats, Indices, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.grain.heat.rates import NOISE_UNTIL_KNOWN_K, Rates, stir_k
 
 KEPT_DAYS = 220

@@ -5,8 +5,9 @@ import numpy as np
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from granaryd.daemon.grain.arrays import Floats, Indices
 from granaryd.daemon.grain.heat.detector import Detector
-from granaryd.daemon.grain.heat.places import Floats, Indices, Places
+from granaryd.daemon.grain.heat.places import Places
 
 Packed = tuple[str, list[int], bytes]
 

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from granaryd.daemon.grain.arrays import Flags
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.grain.heat.verdicts import SETTLES_IN_DAYS, Sign
 
 PEAK_FROM_K = 0.3

@@ -4,11 +4,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-Indices = NDArray[np.intp]
+from granaryd.daemon.grain.arrays import Floats, Indices
 
 LAYER_HALF_HEIGHT_M = 0.3
 CABLE_WIDTH_M = 0.3

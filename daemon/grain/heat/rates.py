@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from granaryd.daemon.grain.heat.places import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 LEAST_NOISE_K = 0.012
 NOISE_IN_STEPS = 0.2

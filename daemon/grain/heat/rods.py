@@ -6,7 +6,7 @@ outdoor air, from the headspace, and from a floor whose difference from the grai
 
 import numpy as np
 
-from granaryd.daemon.grain.heat.places import Floats
+from granaryd.daemon.grain.arrays import Floats
 
 DIFFUSIVITY_M2_DAY = 0.0095
 NODES_M = np.concatenate([[0], np.cumsum(0.1 * 1.13 ** np.arange(21))])

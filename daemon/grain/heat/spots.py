@@ -3,11 +3,12 @@
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.heat import doubts
 from granaryd.daemon.grain.heat.departures import Departure
 from granaryd.daemon.grain.heat.evidence import NOTABLE_SCORE
 from granaryd.daemon.grain.heat.history import STIRRED_FROM_K, History
-from granaryd.daemon.grain.heat.places import SPOT_REACH_M, Flags, Floats, Places
+from granaryd.daemon.grain.heat.places import SPOT_REACH_M, Places
 
 # A little more than the usual spacing of cables, so that one spot between two is one alert.
 LINK_M = 5.5

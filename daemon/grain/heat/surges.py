@@ -7,9 +7,10 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.heat.days import Air
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Floats, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.grain.heat.verdicts import Sign
 
 LOOK_EVERY_DAYS = 0.24

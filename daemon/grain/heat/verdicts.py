@@ -7,9 +7,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from msgspec import Struct
 
+from granaryd.daemon.grain.arrays import Flags, Floats
 from granaryd.daemon.grain.heat.evidence import AGES_DAYS, FULL_VOICE_PEERS, POWERS, Evidence
 from granaryd.daemon.grain.heat.history import History
-from granaryd.daemon.grain.heat.places import Flags, Floats, Places
+from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.grain.heat.rods import DIFFUSIVITY_M2_DAY
 
 ALERT_SCORE = 4.85

@@ -11,6 +11,7 @@ from msgspec.json import encode
 
 from granaryd.daemon import control
 from granaryd.daemon.config.schema import Config
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.lots.deeds import kind_of
 from granaryd.daemon.lots.receipt import Receipt
 from granaryd.daemon.mqtt.allowance import Allowance
@@ -19,7 +20,6 @@ from granaryd.daemon.mqtt.commands.requests import RefusedError, identify, parse
 from granaryd.daemon.mqtt.post import Mailer, Message
 from granaryd.daemon.mqtt.refusals import Refusals
 from granaryd.daemon.records import Moment, Payload, Update
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.store.writer import Store
 
 MOST_AT_ONCE, THEN_EVERY_S = 30, 2.0

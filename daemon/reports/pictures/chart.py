@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.pictures import svg

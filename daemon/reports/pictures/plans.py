@@ -7,7 +7,8 @@ from functools import partial
 import numpy as np
 from markupsafe import Markup
 
-from granaryd.daemon.grain.bulk import Bulk, Floats
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.reports.pictures import svg
 from granaryd.daemon.reports.pictures.scales import Shading
 from granaryd.daemon.reports.survey import Strayed, Survey

@@ -7,6 +7,7 @@ from datetime import tzinfo
 import numpy as np
 from markupsafe import Markup
 
+from granaryd.daemon.durations import DAY_S, HOUR_S
 from granaryd.daemon.forecast.sheet import LIFE, UNITS
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.records import Payload
@@ -14,7 +15,6 @@ from granaryd.daemon.reports.pictures import svg
 from granaryd.daemon.reports.pictures.chart import Chart
 from granaryd.daemon.reports.pictures.scales import extremes
 from granaryd.daemon.reports.words import MEASURE_TITLES
-from granaryd.daemon.stopwatch import DAY_S
 
 Sample = tuple[float, float]  # its time and value
 BOUNDS = ("bounds", "90 % bounds")
@@ -89,5 +89,5 @@ def _life(prediction: Payload, made_s: float, zone: tzinfo | None) -> Markup:
 
 
 def _around(times_s: Sequence[float]) -> Span:
-    margin_s = max(MARGIN_SHARE * (max(times_s) - min(times_s)), 3600)
+    margin_s = max(MARGIN_SHARE * (max(times_s) - min(times_s)), HOUR_S)
     return min(times_s) - margin_s, max(times_s) + margin_s

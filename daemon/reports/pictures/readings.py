@@ -10,7 +10,7 @@ import numpy as np
 from markupsafe import Markup
 
 from granaryd.daemon.alerts.book import SEVERITIES
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.history.episodes import Episode
 from granaryd.daemon.history.series import Series, Table

@@ -9,7 +9,8 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.durations import DAY_S
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.history.curves import Span
 from granaryd.daemon.reports import spans
 from granaryd.daemon.reports.pictures import svg
@@ -50,7 +51,7 @@ def time_ticks(span: Span, zone: tzinfo | None) -> list[tuple[float, str]]:
 
 def _calendars(span: Span, zone: tzinfo | None) -> Iterator[tuple[list[datetime], str]]:
     """Ever coarser sets of round moments, each with its way of being written."""
-    first, days = datetime.fromtimestamp(span[0], zone), (span[1] - span[0]) / 86400
+    first, days = datetime.fromtimestamp(span[0], zone), (span[1] - span[0]) / DAY_S
     midnight = first.replace(hour=0, minute=0, second=0, microsecond=0)
     for step_min in (1, 5, 15, 60, 180, 360, 720):
         if days * 1440 / step_min <= MOST_TIME_TICKS:

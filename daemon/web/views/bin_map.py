@@ -3,11 +3,12 @@
 import msgspec
 import numpy as np
 
-from granaryd.daemon.grain.bulk import Bulk, Floats
+from granaryd.daemon.durations import DAY_S
+from granaryd.daemon.grain.arrays import Floats
+from granaryd.daemon.grain.bulk import Bulk
 from granaryd.daemon.grain.expectation import MATCHED_DAYS, STRAYED_DAYS, strayed_k
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.records import Payload, stale_after_s
-from granaryd.daemon.stopwatch import DAY_S
 from granaryd.daemon.tenancy import SETTLING_S
 from granaryd.daemon.web.scene import OfBin, Scene, Time
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.schema import AIR_UNITS, HUMIDITY_SUFFIX
-from granaryd.daemon.grain.bulk import Floats
+from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.history.cover import Cover
 from granaryd.daemon.history.curves import curves, fan_runs, gaps
 from granaryd.daemon.history.series import Series
