@@ -147,6 +147,10 @@ class BinWatch:
         payload["moisture_pct"] = holding.probed_moisture_pct(sweep, self.forecasts.offset_pct)
         payload["uncovered"] = holding.uncovered
 
+    def catch_up(self, now: Moment, update: Update) -> None:
+        if self._heat:
+            self._heat.catch_up(now, update)
+
     def sniff(self, assessment: Assessment, now: Moment, update: Update) -> None:
         name, verdict, self.last_sniff = self._name, assessment.verdict, assessment
         self.sniffed_s = now.monotonic_s

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections import deque
 from collections.abc import Collection
 
 import msgspec
@@ -10,6 +11,7 @@ import numpy as np
 from granaryd.daemon.alerts import heat_rules
 from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.config.schema import Layout
+from granaryd.daemon.durations import DAY_S
 from granaryd.daemon.grain.arrays import Floats
 from granaryd.daemon.grain.bulk import PlacesM
 from granaryd.daemon.grain.heat.days import Air
@@ -17,7 +19,7 @@ from granaryd.daemon.grain.heat.detector import Detector
 from granaryd.daemon.grain.heat.memory import pack, unpack
 from granaryd.daemon.grain.heat.places import Places
 from granaryd.daemon.learnt import Learnt
-from granaryd.daemon.records import Update
+from granaryd.daemon.records import Moment, Update
 from granaryd.daemon.stopwatch import Lap, Stopwatch
 from granaryd.daemon.sweep import BinSweep
 from granaryd.drivers.readings import Fault
@@ -27,6 +29,7 @@ DETECTOR, LAP = "heat", "heat-lap"
 # The time is saved more often than the rest, or daily power cuts would never let a day end.
 LAP_EVERY_DAYS = 3 / 24
 UNCOVERED_KEPT_DAYS = 7  # in case the level was mistyped
+MOST_UNJUDGED = 4  # the latest sweeps, while NTP is awaited
 
 
 class HeatWatch:
@@ -45,6 +48,7 @@ class HeatWatch:
         self._stopwatch = Stopwatch(msgspec.msgpack.decode(lap, type=Lap) if lap else None)
         self._lap_day = -math.inf
         self._has_missed_ntp = False
+        self._unjudged: deque[tuple[BinSweep, Floats]] = deque(maxlen=MOST_UNJUDGED)
 
     @property
     def has_spot(self) -> bool:
@@ -62,31 +66,42 @@ class HeatWatch:
 
     def renew(self, sensors: Collection[str]) -> None:
         """Other grain has come to cover these."""
+        self._unjudged.clear()
         for name in self._detector.spots.departures.keys() & sensors:
             self._detector.spots.forget(name)
         self._detector.hang(np.isin(self._places.names, list(sensors)))
 
     def sweep(self, sweep: BinSweep, grain_c: Floats, update: Update) -> None:
         """`grain_c` has NaN for each sensor that is not to be judged."""
-        now = sweep.moment
+        self._unjudged.append((sweep, grain_c))
+        self.catch_up(sweep.moment, update)
+
+    def catch_up(self, now: Moment, update: Update) -> None:
+        """Judges the sweeps that have waited, once their time is known."""
+        if not self._unjudged:
+            return
         if self._stopwatch.awaits_ntp(now):  # or weeks of change would look like a surge
             self._has_missed_ntp = self._stopwatch.misses_ntp(now)
             return
         if self._has_missed_ntp and not now.clock_trusted:  # only once, until NTP is back
             self._detector.skip_outage()
         self._has_missed_ntp = False
-        day, air = self._stopwatch.day(now), Air(*sweep.air_or_nan(Air._fields))
-        were_open = self._covered_spots()
-        has_news = self._detector.take(day, grain_c, air, self._places)
+        day, were_open, has_news = self._stopwatch.day(now), self._covered_spots(), False
+        while self._unjudged:
+            sweep, grain_c = self._unjudged.popleft()
+            swept_day = day - (now.monotonic_s - sweep.moment.monotonic_s) / DAY_S
+            swept_day = max(swept_day, self._detector.swept_day)
+            air = Air(*sweep.air_or_nan(Air._fields))
+            has_news |= self._detector.take(swept_day, grain_c, air, self._places)
         are_open = self._covered_spots()
         for number in are_open:
             # One whose alert a mistaken entry has cleared is told again at once.
             if has_news or not self._book.is_open(self._subject(number)):
                 finding = self._finding(number, are_open[number], sweep)
-                self._book.tell(self._subject(number), finding, sweep.moment, update)
+                self._book.tell(self._subject(number), finding, now, update)
         if has_news:
             for number in sorted(were_open.keys() - are_open.keys()):
-                self._book.tell(self._subject(number), heat_rules.IS_OVER, sweep.moment, update)
+                self._book.tell(self._subject(number), heat_rules.IS_OVER, now, update)
             self._forget_uncovered()
             self.save(update)
         elif day - self._lap_day >= LAP_EVERY_DAYS:

@@ -144,6 +144,8 @@ class Monitor:
         for kind, outcome in verdicts:
             self._system.tell(kind, outcome, now, update)
         self._system.end_notices(now, update)
+        for watch in self._bins.values():
+            watch.catch_up(now, update)
         return self._with_states(update)
 
     def sense(self, bin_name: str, is_on: bool, now: Moment) -> Update:

@@ -26,6 +26,10 @@ class HeatLine(Timeline):
         (self.site.folder / "north.csv").write_text(self.scene.layout_text(sensors))
         return self.reload()
 
+    def go_round(self):
+        told = self._commit(self.monitor.keep_up([], self._now()))
+        return [each for each in told if each.startswith("hot_spot")]
+
     def until(self, day):
         """What is told of hot spots on the way."""
         told, columns = [], self.scene.columns()
@@ -76,7 +80,7 @@ def test_a_climb_during_an_outage_is_judged_once_ntp_has_told_how_long_it_took(p
     line = wake_without_ntp(paper_site, scene)
     assert line.until(60.4) == []
     line.clock_trusted, line.wall_offset_s = True, line.wall_offset_s + 20 * 86400
-    assert line.until(60.9) == ["hot_spot raised"]
+    assert line.go_round() == ["hot_spot raised"]  # with no further sweep
     assert line.alerts[-1]["evidence"]["age_days"] == pytest.approx(20, abs=2)
 
 
