@@ -5,7 +5,6 @@ import hashlib
 import io
 import os
 import stat
-import time
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -31,7 +30,6 @@ MOST_BYTES_IN_MEMORY = 32 * 10**6  # the list of members, the manifest, or a fil
 LONGEST_NAME_BYTES, MOST_LEVELS = 255, 32
 CHUNK_BYTES = 2**20
 PRIVATE = 0o600
-EARLIEST_DATE = 1980, 1, 1, 0, 0, 0  # that ZIP can hold; a Pi may boot in 1970
 # What zipfile raises for a file that has been cut or altered.
 ZIP_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError
 
@@ -73,20 +71,6 @@ def is_fit_name(name: str) -> bool:
 
 def chunks_in(size_bytes: int) -> int:
     return -(-size_bytes // CHUNK_BYTES)
-
-
-def pack(zipped: zipfile.ZipFile, name: str, source: BinaryIO, advance: Advance) -> Member:
-    digest, size_bytes = hashlib.sha256(), 0
-    info = zipfile.ZipInfo(name, max(time.localtime()[:6], EARLIEST_DATE))
-    info.external_attr = (stat.S_IFREG | PRIVATE) << 16  # for unzip
-    info.compress_type = zipfile.ZIP_DEFLATED
-    info._compresslevel = zlib.Z_BEST_SPEED  # type: ignore[attr-defined]
-    with zipped.open(info, "w", force_zip64=name == STORE) as packed:
-        while chunk := source.read(CHUNK_BYTES):
-            digest.update(chunk)
-            size_bytes += packed.write(chunk)
-            advance()
-    return Member(size_bytes, digest.hexdigest())
 
 
 class Archive:

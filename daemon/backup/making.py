@@ -1,45 +1,33 @@
 """Making a backup. It takes its name only when it is whole, on the disk and read back."""
 
 import contextlib
-import io
 import os
 import sqlite3
-import zipfile
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
-
 from granaryd.daemon.backup.archive import (
-    ARCHIVE_FORMAT,
-    MANIFEST,
-    PRIVATE,
     STATE_FOLDERS,
-    STORE,
-    Advance,
     Manifest,
-    Member,
     Working,
     chunks_in,
     open_archive,
-    pack,
 )
 from granaryd.daemon.backup.contents import config_files, state_files
 from granaryd.daemon.backup.named_files import credentials
+from granaryd.daemon.backup.packing import write_archive
 from granaryd.daemon.backup.snapshot import LiveStore, vet_and_mark
 from granaryd.daemon.backup.workplace import check_largest_file, check_room, workplace
 from granaryd.daemon.config.load import load_config
 from granaryd.daemon.config.schema import Config
 from granaryd.daemon.config.strict import read_toml
 from granaryd.daemon.errors import InputError
-from granaryd.daemon.files.replace import sync_folder, synced_file
+from granaryd.daemon.files.replace import sync_folder
 from granaryd.daemon.paths import exists
-from granaryd.daemon.samples.folder import INDEX_NAMES
 from granaryd.daemon.store.connections import is_damage
-from granaryd.daemon.store.formats import FILE_NAME, FORMAT_VERSION
+from granaryd.daemon.store.formats import FILE_NAME
 
 NOTHING_WRITTEN = "No backup was written, and earlier ones are untouched."
 
@@ -74,7 +62,7 @@ def make_backup(config_path: Path, target: Path, may_replace: bool, working: Wor
         with working("Checking the store", None):
             vet_and_mark(copy, now.timestamp(), store.path)
         with working("Packing", chunks_in(store_bytes) + len(files)) as advance:
-            manifest = _write(draft := work / "backup.zip", config, now, copy, advance)
+            manifest = write_archive(draft := work / "backup.zip", config, now, copy, advance)
         copy.unlink()
         with open_archive(draft) as archive:
             archive.verify(working)
@@ -104,37 +92,6 @@ def _is_backup(path: Path) -> bool:
     with contextlib.suppress(InputError), open_archive(path):
         return True
     return False
-
-
-def _write(path: Path, config: Config, now: datetime, store: Path, advance: Advance) -> Manifest:
-    members: dict[str, Member] = {}
-    with (
-        synced_file(path, PRIVATE) as file,
-        zipfile.ZipFile(file, "w") as zipped,
-    ):
-
-        def add(files: dict[str, Path]) -> None:
-            for name in sorted(files.keys() - members.keys()):
-                with files[name].open("rb") as source:
-                    members[name] = pack(zipped, name, source, advance)
-
-        add(config_files(config.path))
-        # Indexes first, and then a new look, so that none lists a sniff that came meanwhile.
-        add({k: v for k, v in state_files(config.state_dir).items() if v.name in INDEX_NAMES})
-        add(state_files(config.state_dir))
-        add({STORE: store})
-        manifest = Manifest(
-            archive_format=ARCHIVE_FORMAT,
-            store_format=FORMAT_VERSION,
-            granaryd_version=version("granaryd"),
-            id=config.top.id,
-            time=now,
-            config_path=str(config.path),
-            files=members,
-        )
-        text = msgspec.json.format(msgspec.json.encode(manifest))
-        pack(zipped, MANIFEST, io.BytesIO(text), lambda: None)
-    return manifest
 
 
 def _give_to_sudo_user(path: Path) -> None:
