@@ -183,7 +183,7 @@ class BinWatch:
             self._book.heading(name)
             | fresh(sweep.moment, section.sweep_every_s)
             | {
-                "label": section.label or name,
+                "label": self._config.label_of(name),
                 "crop": holding.crop_name,
                 "status": max(
                     (each.severity for each in alerts), key=SEVERITIES.index, default=calm

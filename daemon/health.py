@@ -4,7 +4,7 @@ import logging
 import shutil
 from importlib.metadata import version
 
-from granaryd.daemon.config.schema import Config
+from granaryd.daemon.config.schema import SYSTEM, Config
 from granaryd.daemon.records import Moment, Payload
 from granaryd.daemon.store.writer import Store
 from granaryd.daemon.wire.protocol import Phase, Swept
@@ -53,7 +53,7 @@ class Health:
 
     def payload(self, now: Moment) -> Payload:
         return now.stamp_fresh_for(STALE_AFTER_PERIODS * self._config.top.health_every_s) | {
-            "label": self._config.top.label or self._config.top.id,
+            "label": self._config.label_of(SYSTEM),
             "version": self._version,
             "stream": self._store.stream,
             "uptime_s": round(now.monotonic_s - self._started_s),

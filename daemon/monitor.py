@@ -8,6 +8,7 @@ from granaryd.daemon.alerts import fault_rules, fumigation_rules
 from granaryd.daemon.alerts.book import AlertBook, Finding, Subject
 from granaryd.daemon.bin_watch import BinWatch
 from granaryd.daemon.config.schema import SYSTEM, Config
+from granaryd.daemon.durations import DEFAULT_FUMIGATION_DAYS
 from granaryd.daemon.forecast.diary import Archive, Diaries
 from granaryd.daemon.forecast.watch import Library
 from granaryd.daemon.forgotten import CAUSE, forgotten_bin
@@ -17,7 +18,6 @@ from granaryd.daemon.lots.deeds import Deed, Seal
 from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.redating import redate
 from granaryd.daemon.lots.site_rules import (
-    DEFAULT_FUMIGATION_DAYS,
     bins_concerned,
     doubts,
     fit_to_site,
@@ -153,7 +153,8 @@ class Monitor:
         (self._switches_on.add if is_on else self._switches_on.discard)(bin_name)
         if not is_on or bin_name in self.ledger.sealed():
             return Update()
-        return self.record([Seal(bin=bin_name, days=DEFAULT_FUMIGATION_DAYS)], BY_SWITCH, now)
+        seal = Seal(bin=bin_name, days=float(DEFAULT_FUMIGATION_DAYS))
+        return self.record([seal], BY_SWITCH, now)
 
     def forecast(self, now: Moment, bins: Collection[str]) -> Update:
         """At once, and not just at the day's first sweep."""

@@ -8,6 +8,7 @@ import click
 
 from granaryd.cli.common import Between, config_option, json_option, print_json, print_table
 from granaryd.cli.lots.options import deed_options
+from granaryd.daemon.durations import DEFAULT_FUMIGATION_DAYS
 from granaryd.daemon.errors import InputError
 
 bin_argument = click.argument("bin", metavar="BIN")
@@ -26,7 +27,7 @@ def fumigation() -> None:
 @click.option(
     "--days",
     type=Between(0, 365, min_open=True),
-    default=10,
+    default=DEFAULT_FUMIGATION_DAYS,
     show_default=True,
     help="From now. After this it reminds you each day. It never ends by itself.",
 )

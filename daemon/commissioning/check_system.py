@@ -125,7 +125,7 @@ def check_disk(config: Config) -> Outcome:
 
 def send_test_alert(config: Config, through_daemon: bool) -> Outcome:
     """With no daemon to store it, it goes out with no `seq`."""
-    topic = f"granaryd/{config.top.id}/{SYSTEM}/alert"
+    topic = f"{config.topic_prefix}{SYSTEM}/alert"
     heard: queue.SimpleQueue[None] = queue.SimpleQueue()
 
     def hear(_topic: str, payload: bytes) -> None:

@@ -213,6 +213,16 @@ class Config(Struct, frozen=True, kw_only=True):
     zone: tzinfo | None  # None is the system's
     season_latitude_deg: float | None  # as stated, or else that of the time zone's city
 
+    @property
+    def topic_prefix(self) -> str:
+        return f"granaryd/{self.top.id}/"
+
+    def label_of(self, name: str) -> str:
+        """Of a bin, even one that has left the config, or of the site as `SYSTEM`."""
+        if name == SYSTEM:
+            return self.top.label or self.top.id
+        return (name in self.bins and self.bins[name].label) or name
+
     def places_m(self, bin_name: str) -> dict[str, tuple[float, float, float]]:
         return {name: (at.x_m, at.y_m, at.depth_m) for name, at in self.layouts[bin_name].items()}
 

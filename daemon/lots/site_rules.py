@@ -26,7 +26,6 @@ from granaryd.daemon.lots.ledger import Ledger
 from granaryd.daemon.lots.lot import Lot
 from granaryd.daemon.records import Moment
 
-DEFAULT_FUMIGATION_DAYS = 10.0
 BY_DAEMON = "granaryd"
 
 

@@ -40,7 +40,7 @@ class Publisher:
     ) -> None:
         self._broker, self._store, self._now = config.broker, store, now
         self._obey = obey
-        self._prefix = prefix = f"granaryd/{config.top.id}/"
+        self._prefix = prefix = config.topic_prefix
         will = Message(prefix + "status", b"offline", retain=True)
         self._connection = Connection(config.broker, f"granaryd-{config.top.id}", will, self, post)
         self._refusals = Refusals(self._connection.after, self._log_trouble)

@@ -40,7 +40,7 @@ class Office:
         now: Callable[[], Moment],
         refusals: Refusals,
     ) -> None:
-        self.topic = f"granaryd/{config.top.id}/command"
+        self.topic = config.topic_prefix + "command"
         self._broker, self._store = config.broker, store
         self._obey, self._now, self._refusals = obey, now, refusals
         self._mailer: Mailer | None = None

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 from granaryd.daemon.config.schema import SYSTEM, Config
-from granaryd.daemon.mqtt.home_assistant.entities import Entity, entities_of, label_of
+from granaryd.daemon.mqtt.home_assistant.entities import Entity, entities_of
 from granaryd.daemon.records import Payload
 
 GLANCE_EVERY_S = 60
@@ -41,7 +41,7 @@ def _topic(config: Config, name: str, leaf: str) -> str:
 def _device(config: Config, name: str) -> Payload:
     device = {
         "identifiers": [device_id(config, name)],
-        "name": label_of(config, name),
+        "name": config.label_of(name),
         "manufacturer": "granaryd",
         "model": "Granary monitor",
     }
@@ -52,7 +52,7 @@ def _device(config: Config, name: str) -> Payload:
         "state_topic": glance_topic(config, name),
         "availability_mode": "all",
         "availability": [
-            {"topic": f"granaryd/{config.top.id}/status"},
+            {"topic": config.topic_prefix + "status"},
             {
                 "topic": glance_topic(config, name),
                 "value_template": "{{ 'online' if value_json.is_fresh else 'offline' }}",

@@ -65,9 +65,3 @@ def entities_of(config: Config, name: str) -> list[Entity]:
         *[FAN_ADVICE] * (has_cables and "ambient_c" in section.air),
         *(each for each in OF_AIR if each.key in section.air),
     ]
-
-
-def label_of(config: Config, name: str) -> str:
-    if name == SYSTEM:
-        return config.top.label or config.top.id
-    return (name in config.bins and config.bins[name].label) or name

@@ -1,7 +1,7 @@
 """A glance: the values of one device's entities now, with null for whatever is not known."""
 
 from granaryd.daemon.config.schema import SYSTEM, Config
-from granaryd.daemon.mqtt.home_assistant.entities import OF_AIR, SITE_STATUSES, label_of
+from granaryd.daemon.mqtt.home_assistant.entities import OF_AIR, SITE_STATUSES
 from granaryd.daemon.mqtt.home_assistant.news import News
 from granaryd.daemon.records import Payload
 
@@ -63,9 +63,9 @@ def _of_site(config: Config, news: News, now_s: float) -> Payload:
 
 def _troubles(config: Config, news: News, now_s: float) -> list[Payload]:
     """Notices of what raises no alert."""
-    site, troubles = label_of(config, SYSTEM), []
+    site, troubles = config.label_of(SYSTEM), []
     if stale := [name for name in config.bins if news.is_overdue(f"{name}/state", now_s)]:
-        labels = ", ".join(label_of(config, name) for name in stale)
+        labels = ", ".join(config.label_of(name) for name in stale)
         message = f"Readings are overdue, so nothing is known of: {labels}."
         troubles.append((" ".join(["stale", *stale]), "stale", message))
     if error := news.fresh("health", now_s).get("store_error"):
@@ -81,7 +81,7 @@ def _notice(config: Config, alert: Payload) -> Payload:
     return {
         "key": f"{alert['id']} {alert['time']}",
         "severity": alert["severity"],
-        "title": f"{label_of(config, alert['bin'])}: {alert['severity']}",
+        "title": f"{config.label_of(alert['bin'])}: {alert['severity']}",
         "message": f"{alert['message']} What to do: {alert['action']}",
     }
 

@@ -9,8 +9,8 @@ from granaryd.daemon.alerts.system_rules import CLOCK_FAULT, STORE_FAULT
 from granaryd.daemon.alerts.words import alert_title
 from granaryd.daemon.config.latitude import system_zone
 from granaryd.daemon.config.schema import SWITCH
+from granaryd.daemon.durations import DEFAULT_FUMIGATION_DAYS
 from granaryd.daemon.forecast.sheet import LIFE
-from granaryd.daemon.lots.site_rules import DEFAULT_FUMIGATION_DAYS
 from granaryd.daemon.mould import UNFAMILIAR
 from granaryd.daemon.records import Payload, time_of
 from granaryd.daemon.system_parts import PARTS
@@ -80,7 +80,7 @@ def _bin(scene: Scene, name: str, alerts: list[Payload]) -> Payload:
     fan = scene.message(name, "advice/aeration")
     return {
         "name": name,
-        "label": section.label or name,
+        "label": scene.config.label_of(name),
         "status": min(statuses, key=WORST_FIRST.index),
         "is_stale": is_stale,
         "is_overdue": bool(state and scene.is_stale(state)),
