@@ -1,5 +1,9 @@
 """Phrases that commands, reports and the page share."""
 
+from granaryd.daemon.durations import DAY_S, HOUR_S
+
+UNITS_S = {"day": DAY_S, "hour": HOUR_S, "minute": 60}
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -7,8 +11,7 @@ def counted(count: int, noun: str) -> str:
 
 def span_words(duration_s: float) -> str:
     """In the largest unit of which it holds two."""
-    units = (("day", 86400), ("hour", 3600), ("minute", 60))
-    noun, unit_s = next((each for each in units if duration_s >= 2 * each[1]), ("second", 1))
+    noun, unit_s = next((k for k in UNITS_S.items() if duration_s >= 2 * k[1]), ("second", 1))
     return counted(round(duration_s / unit_s), noun)
 
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from granaryd.daemon.alerts.fault_rules import name_some
-from granaryd.daemon.words import counted
+from granaryd.daemon.words import UNITS_S, counted
 
 MOST_NAMED = 8
-UNITS_S = {"day": 86400, "hour": 3600, "minute": 60}
 
 
 def duration(duration_s: float) -> str:

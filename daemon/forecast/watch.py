@@ -153,6 +153,7 @@ class ForecastWatch:
 
     def save(self, update: Update) -> None:
         if self._today:
+            # Nothing reads the number, but the previous version needs it after a rollback.
             saved = msgspec.msgpack.encode((self._today.day, self._today.saved()))
             self._learnt.save(self._name, TODAY, saved, update)
 

@@ -4,25 +4,22 @@ import contextlib
 import math
 import time
 from array import array
-from collections.abc import Mapping
 from operator import methodcaller
 from typing import NamedTuple
 
 from granaryd.daemon.config.schema import channels_by_device, split_source
 from granaryd.daemon.wire.activity import Activity
-from granaryd.daemon.wire.bus import Bus, is_any_down
+from granaryd.daemon.wire.bus import Answers, Bus, is_any_down
 from granaryd.daemon.wire.outputs import Outputs
 from granaryd.daemon.wire.protocol import CUT_SHORT, TICK_S, Nose, Phase, Record, Recorded
-from granaryd.drivers.readings import DeviceError, Fault, Reading
+from granaryd.drivers.readings import DeviceError, Fault
 
 LEAST_TICKS = 4
-
-Replies = dict[str, Mapping[str, Reading]]
 
 
 class Tick(NamedTuple):
     late_s: float
-    replies: Replies | None
+    replies: Answers | None
 
 
 class Sampler:
@@ -92,7 +89,7 @@ class Sampler:
             ticks.append(Tick(late_s, self._fetch()) if late_s < TICK_S else Tick(0.0, None))
         return ticks
 
-    def _fetch(self) -> Replies | None:
+    def _fetch(self) -> Answers | None:
         replies = {}
         try:
             for name, bus in self._adcs.items():
@@ -115,7 +112,7 @@ class Sampler:
             most_late_s=max(tick.late_s for tick in ticks),
         )
 
-    def _volts(self, replies: Replies) -> list[float]:
+    def _volts(self, replies: Answers) -> list[float]:
         """Infinity for a reading off the ADC's scale, and 0 for one with no sensor."""
         readings = [replies[name][channel] for name, channel in self._channels]
         return [

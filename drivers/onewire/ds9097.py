@@ -1,6 +1,7 @@
 """DS9097: a bare UART, each of whose bytes makes one time slot and comes back altered."""
 
 import time
+from itertools import batched
 
 from granaryd.drivers.onewire import serial_master as wire
 
@@ -47,6 +48,6 @@ class Ds9097(wire.SerialMaster):
     def _slots(self, bits: int, count: int) -> int:
         """The lowest bit goes first."""
         slots = bytes(0xFF * (bits >> position & 1) for position in range(count))
-        parts = (slots[at : at + MOST_SLOTS_A_WRITE] for at in range(0, count, MOST_SLOTS_A_WRITE))
+        parts = map(bytes, batched(slots, MOST_SLOTS_A_WRITE, strict=False))
         heard = b"".join(self._exchange(part, len(part)) for part in parts)
         return sum((byte & 1) << position for position, byte in enumerate(heard))
