@@ -24,9 +24,11 @@ from msgspec.structs import replace
 
 from granaryd.daemon.backup import archive as archive_module
 from granaryd.daemon.backup.named_files import named_files, with_paths
+from granaryd.daemon.backup.running_service import service_stopped
 from granaryd.daemon.backup.snapshot import LiveStore
 from granaryd.daemon.config.crops import SHIPPED
 from granaryd.daemon.config.load import load_config
+from granaryd.daemon.errors import InputError
 from granaryd.daemon.files.replace import replace_file
 from granaryd.daemon.state_lock import lock_state_dir
 from granaryd.daemon.store.formats import FORMAT_VERSION
@@ -545,3 +547,11 @@ def test_a_replaced_file_is_synced_with_its_folder_and_leaves_no_draft(tmp_path,
     monkeypatch.setattr(os, "fsync", note)
     replace_file(path, b"new")
     assert synced == [(False, "old"), (True, "new")]
+
+
+def test_a_failed_restore_says_so_if_the_service_stays_down(tmp_path, monkeypatch):
+    (systemctl := tmp_path / "systemctl").write_text('#!/bin/sh\n[ "$2" = stop ]\n')
+    systemctl.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match=r"disk is full.*NOTHING IS WATCHING"), service_stopped():
+        raise OSError("the disk is full")

@@ -27,17 +27,21 @@ def must_stop_service(state_dir: Path, is_services_config: bool) -> bool:
 @contextlib.contextmanager
 def service_stopped() -> Iterator[None]:
     """It is started again whatever happens, since until then nothing watches the grain."""
+    outcome = None
     try:
         if refusal := _systemctl("stop"):
             cure = f"Use sudo, or stop it first with `sudo systemctl stop {UNIT}`."
             raise InputError(UNIT, "", f"the service cannot be stopped ({refusal})", cure)
+        outcome = "the restore did not finish, and"
         yield
+        outcome = "the backup is restored, but"
+    except (InputError, OSError) as error:
+        outcome = outcome and f"the restore has failed ({error}), and"
+        raise
     finally:
-        refusal = _systemctl("start")
-    if refusal:
-        problem = f"the backup is restored, but the service does not start ({refusal})"
-        cure = f"NOTHING IS WATCHING THE GRAIN. Read `journalctl -u {UNIT}`."
-        raise InputError(UNIT, "", problem, cure)
+        if (refusal := _systemctl("start")) and outcome:
+            cure = f"NOTHING IS WATCHING THE GRAIN. Read `journalctl -u {UNIT}`."
+            raise InputError(UNIT, "", f"{outcome} the service does not start ({refusal})", cure)
 
 
 def _service_holds(state_dir: Path) -> bool:

@@ -44,8 +44,7 @@ class Outputs:
                 raise DeviceError(Fault.REFUSED, "the daemon is stopping")
             try:
                 for board, channels in channels_by_device(on).items():
-                    self._ask(board, partial(_start, channels, for_s + self._margin_s))
-                    self._on.update((board, each) for each in channels)
+                    self._ask(board, partial(self._start, board, channels, for_s + self._margin_s))
             except DeviceError:
                 # A pump must not run on without its valve.
                 with contextlib.suppress(DeviceError):
@@ -67,6 +66,13 @@ class Outputs:
     def shut_down(self) -> None:
         self._shut_down = True
         self.switch((), 0)
+
+    def _start(self, name: str, channels: list[str], lease_s: float, board: Device) -> None:
+        for channel in channels:
+            self._on.add((name, channel))  # first, since the driver may hang with it on
+            board.switch_on(channel, lease_s)
+            board.advanced_at_s = time.monotonic()
+        _confirm_on(channels, board)
 
     def _stop(self, sources: Iterable[str]) -> None:
         failures: list[DeviceError] = []
@@ -99,13 +105,6 @@ def _stop(channels: list[str], board: Device) -> set[str]:
         board.advanced_at_s = time.monotonic()
     # An adapter's echo looks like a board's consent, so only reading back is proof.
     return board.outputs_on().intersection(channels)
-
-
-def _start(channels: list[str], lease_s: float, board: Device) -> None:
-    for channel in channels:
-        board.switch_on(channel, lease_s)
-        board.advanced_at_s = time.monotonic()
-    _confirm_on(channels, board)
 
 
 def _confirm_on(channels: list[str], board: Device) -> None:
