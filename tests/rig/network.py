@@ -53,7 +53,11 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 client = self._listener.accept()[0]
-                broker = socket.create_connection(("127.0.0.1", self._broker_port))
+                try:
+                    broker = socket.create_connection(("127.0.0.1", self._broker_port))
+                except ConnectionError:  # it is being restarted
+                    client.close()
+                    continue
                 self._lines += [client, broker]
                 self.connections += 1
                 for ends in ((client, broker), (broker, client)):

@@ -119,7 +119,7 @@ class Trial:
         self.timing = Timing(world, self.clock, clocks, self.promises.expect_sweep)
         self.keeper = Keeper(self, self.promises, people)
         self.store = self._service = self._wire = None
-        self._waiting, self._is_over = [], False
+        self._waiting, self._is_over, self._was_garbled = [], False, False
         self.leaps_s = []
         for each in leaps_s or ():
             world.at(each, self._sweep_now)
@@ -168,12 +168,14 @@ class Trial:
 
     def garble(self, random):
         self.disk.garble_a_page(random)
+        self._was_garbled = True
         self.keeping.is_harmed = True
 
     def suspects(self):
         """When each alert was first raised that the grain may not have earned."""
         kinds = {*OF_HEAT_AND_SMELL, *FORECASTS * (not self.timing.is_misled)}
         kinds -= {"insects"} if self.keeper.has_put_off else set()  # they did have longer
+        kinds -= {"forecast_fault"} if self._was_garbled else set()  # it may have met that page
         return {
             (name, kind): raised_s
             for (name, kind), raised_s in self.first_raised_s.items()
