@@ -55,6 +55,7 @@ def play_map(options, env, warm, answer="y\n"):
 
 
 @pytest.mark.long
+@pytest.mark.trial
 def test_from_a_box_of_parts_to_a_test_alert(tmp_path, broker):
     with started("sim", "--kit", "--dir", tmp_path / "kit") as sim:
         assert "simulated" in sim.stdout.readline()

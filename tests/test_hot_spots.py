@@ -91,6 +91,7 @@ INNOCENT = [sunlit_wall, warm_load, cooling_fan, warming_fan, uncovered_top, shi
 
 @EVERY_STORE
 @pytest.mark.parametrize("event", [*INNOCENT, top_up_over_covered_sensors, long_gap, new_chip])
+@pytest.mark.trial
 def test_innocent_warming_is_no_hot_spot(told, cables, event):
     event(scene := Scene(cables))
     assert told(scene) == []
@@ -211,6 +212,7 @@ def test_a_spot_clears_once_live_sensors_show_it_gone(told, cables):
 @pytest.mark.parametrize("every_s", [6 * HOUR_S, DAY_S])
 @pytest.mark.parametrize("reading_c", [np.nan, 20.5, 16, 0])
 @pytest.mark.parametrize("failed", [3, slice(None)], ids=["sensor", "logger"])
+@pytest.mark.trial
 def test_dead_or_frozen_sensors_never_clear_a_spot(told, failed, reading_c, every_s):
     scene = Scene(FARM, days=85, every_s=every_s)
     scene.heat("C00-3", 0.5 * scene.since(20))
